@@ -86,6 +86,20 @@ def array(name: str, values: ArrayLike, shape: tuple[int | str, ...] | None = No
     return result
 
 
+def nonnegative(name: str, values: ArrayLike, shape: tuple[int | str, ...] | None = None) -> Floats:
+    """Return a finite float copy whose entries are at least 0."""
+    result = array(name, values, shape)
+    require(name, result, result >= 0, "at least 0")
+    return result
+
+
+def probabilities(name: str, values: ArrayLike, shape: tuple[int | str, ...] | None) -> Floats:
+    """Return a float copy whose entries lie between 0 and 1."""
+    result = array(name, values, shape)
+    require(name, result, (result >= 0) & (result <= 1), "a probability")
+    return result
+
+
 def indices(name: str, values: ArrayLike, shape: tuple[int | str, ...] | None, size: int) -> Ints:
     """Return an integer copy whose entries lie in ``range(size)``."""
     result = array(name, values, shape)

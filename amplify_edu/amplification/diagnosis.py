@@ -20,7 +20,7 @@ from .._checks import Floats, Ints
 from ..decision.mdp import MDP
 from ..decision.solver import evaluate, solve
 from .abstraction import aggregate, with_switching_cost
-from .bounds import discounted_steps, holding_loss_bound, nonnegative
+from .bounds import discounted_steps, holding_loss_bound
 from .gaps import signal_to_noise, smoothness, worst_case_value
 from .models import load_model
 from .report import DiagnosedOption, Diagnosis
@@ -127,7 +127,9 @@ def diagnose(
         scales = [x for x in (errors[1], np.median(unit) if unit.size else 0) if x > tie] or [1]
         costs = [float(f"{x:.2g}") for x in np.geomspace(min(scales) / 2, 4 * max(scales), 5)]
     settings = [(k, 0.0) for k in errors]
-    settings += [(1, cost) for cost in np.unique(nonnegative("costs", costs)).tolist() if cost]
+    settings += [
+        (1, cost) for cost in np.unique(_checks.nonnegative("costs", costs)).tolist() if cost
+    ]
     optimum, baseline = clean(plain.exact()), plain.worst(errors[1])
 
     def score(setting: tuple[int, float]) -> DiagnosedOption:

@@ -105,10 +105,9 @@ def sensor_return(
     [83.4, 250.0, 179.2]
     """
     _checks.instance("user", user, ChocKale)
-    kale = _checks.array("kale", kale)
+    kale = _checks.probabilities("kale", kale, None)
     if kale.ndim == 0 or kale.size == 0:
         raise ValueError(f"kale has shape {kale.shape}; its last axis must list the buckets")
-    _checks.require("kale", kale, (kale >= 0) & (kale <= 1), "a probability")
     held = aggregate(user.mdp(gamma, n_states=n_states), hold)
     sensor = _sensor(user, observation_noise, kale.shape[-1], n_states)
     policies = np.stack([1 - kale, kale], axis=-1).reshape(-1, kale.shape[-1], 2)

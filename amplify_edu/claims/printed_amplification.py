@@ -9,7 +9,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from .. import _checks
-from ..amplification.bounds import discounted_ramp, discounted_steps, nonnegative, plain
+from ..amplification.bounds import discounted_ramp, discounted_steps, plain
 
 __all__ = [
     "printed_amplified_gap_bound",
@@ -33,7 +33,7 @@ def printed_holding_loss_bound(smoothness: float, gamma: float, hold: int) -> fl
 def printed_lossless_gap_bound(gap: ArrayLike, smoothness: float, gamma: float, hold: int) -> Any:
     """Return ``A * S_k - 2L * f(k)``, which Lemma 3 promises where ``A >= 2kL``."""
     size, gamma, k = _checked(smoothness, gamma, hold)
-    compounded = nonnegative("gap", gap) * discounted_steps(k, gamma)
+    compounded = _checks.nonnegative("gap", gap) * discounted_steps(k, gamma)
     return plain(compounded - 2 * size * discounted_ramp(k, gamma))
 
 

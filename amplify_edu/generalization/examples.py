@@ -7,7 +7,6 @@ from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from .. import _checks
-from .._checks import Floats
 from .family import TaskFamily, collect
 from .graph import ranges
 
@@ -21,17 +20,11 @@ __all__ = [
 ]
 
 
-def _probabilities(name: str, values: ArrayLike, shape: tuple[int | str, ...]) -> Floats:
-    result = _checks.array(name, values, shape)
-    _checks.require(name, result, (result >= 0) & (result <= 1), "a probability")
-    return result
-
-
 def bernoulli_bandits(
     win_chances: ArrayLike, *, steps: int = 10, weights: ArrayLike | None = None
 ) -> TaskFamily:
     """Bandits whose arm a wins with probability ``win_chances[m, a]``. A loss costs 1, a win 0."""
-    wins = _probabilities("win_chances", win_chances, ("tasks", "arms"))
+    wins = _checks.probabilities("win_chances", win_chances, ("tasks", "arms"))
     n_tasks, n_arms = wins.shape
     chances = np.empty((2 * n_arms, n_tasks))
     chances[::2], chances[1::2] = wins.T, 1 - wins.T

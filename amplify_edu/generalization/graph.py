@@ -27,8 +27,7 @@ __all__ = ["HistoryGraph"]
 
 def normalized(name: str, weights: ArrayLike, n_tasks: int) -> Floats:
     """Turn counts, or any other non-negative weights, into a distribution over the tasks."""
-    result = _checks.array(name, weights, (n_tasks,))
-    _checks.require(name, result, result >= 0, "at least 0")
+    result = _checks.nonnegative(name, weights, (n_tasks,))
     if not result.any():
         raise ValueError(f"{name} is all zeros; give at least one task a positive weight")
     result /= result.max()  # so that the sum cannot overflow

@@ -122,8 +122,7 @@ def _run(
     """Measure on the samples of every size and at every λ, and return a sweep's fields."""
     ns = _checks.indices("sizes", np.atleast_1d(_checks.array("sizes", sizes)), ("sizes",), 2**53)
     _checks.require("sizes", ns, ns > 0, "at least 1")
-    lams = _checks.array("lams", np.atleast_1d(_checks.array("lams", lams)), ("lams",))
-    _checks.require("lams", lams, lams >= 0, "at least 0")
+    lams = _checks.nonnegative("lams", np.atleast_1d(_checks.array("lams", lams)), ("lams",))
     samples = _checks.count("samples", samples, at_least=2)
     seed = _checks.count("seed", seed, at_least=0)
     size = 8 * samples * len(ns) * (family.n_tasks + 3 * len(lams))
