@@ -117,13 +117,15 @@ class Diagnosis(Record):
 
     def _facts(self) -> list[str]:
         low, middle, high = np.quantile(self.gaps, [0, 0.5, 1]) if self.gaps.size else (0, 0, 0)
+        # An error can swap two tied actions however small it is, which makes the regime mixed.
+        only_ties = self.regime == "mixed" and self.snr == math.inf
         return [
             f"States: {self.n_states}. Actions: {self.n_actions}. Discount: {self.gamma:g}. The "
             f"optimum is {self.optimum:.4g}; without looking, {self.blind:.4g}.",
             f"Action gaps: from {low:.3g} to {high:.3g}, median {middle:.3g}. Smoothness: L_any "
             f"{self.smoothness.any_action:.3g}, gap drift {self.smoothness.gap_drift:.3g}.",
             f"At an error of {self.options[0].q_error:.3g} the SNR is {self.snr:.3g}, and the "
-            f"regime is {self.regime}.",
+            f"regime is {self.regime}{', though only tied actions can be confused' * only_ties}.",
         ]
 
     def _table(self) -> list[list[str]]:

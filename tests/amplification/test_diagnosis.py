@@ -134,6 +134,14 @@ def test_a_model_in_which_nothing_matters_gets_a_report(gamma):
     assert json.loads(json.dumps(report.to_dict(), allow_nan=False))["gaps"] == []
 
 
+def test_the_report_says_when_only_ties_make_the_regime_mixed():
+    mdp = ae.MDP.deterministic([[0, 0, 0], [1, 1, 1]], [[1, 1, 0], [2, 0, 0]], gamma=0.5)
+    small, large = (
+        " ".join(str(ae.diagnose(mdp, e, holds=[], costs=[])).split()) for e in (0.1, 2)
+    )
+    assert "regime is mixed, though only tied actions" in small and "only tied" not in large
+
+
 def test_a_hold_that_is_too_large_costs_one_row(monkeypatch):
     monkeypatch.setattr(diagnosis, "aggregate", partial(ae.aggregate, max_bytes=30_000))
     report = ae.diagnose(ae.ChocKale().mdp(0.9, n_states=41), 0.3, holds=[2, 40], costs=[])
