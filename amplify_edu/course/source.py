@@ -19,6 +19,11 @@ from .book import book_root
 
 SOLUTION, HIDDEN, SCHEME = "SOLUTION", "HIDDEN TESTS", "MARK SCHEME"
 
+#: A problem's id heads its column in grades.csv or marks.csv, so it must differ from these.
+COLUMN = re.compile(
+    r"student|(max[-_]?)?score|status|reason|total|late|id|file|feedback|comments?", re.IGNORECASE
+)
+
 # Students keep their notebooks, so every later release must recognize these two marks.
 TAG = re.compile(r"^[ \t]*(?:#+|<!--)[ \t]*answer:[ \t]*([\w-]+)", re.MULTILINE | re.IGNORECASE)
 STAMP = re.compile(r"""course\.begin\(\s*(["'])(?P<name>.+?)\1,\s*version=["'](?P<version>\w*)""")
@@ -299,6 +304,8 @@ def _cell(stored: dict[str, Any]) -> Cell:
     cell = Cell(role, meta.get("grade_id", ""), text, is_code, points)
     if role not in ("text", "given") and not re.fullmatch(r"[\w-]+", cell.id):
         raise ValueError(f"its id is {cell.id!r}; use letters, digits, - and _")
+    if role in ("answer", "written", "task") and COLUMN.fullmatch(cell.id):
+        raise ValueError(f"its id {cell.id!r} names a column of the grades; choose another")
     if not 0 <= points < math.inf:
         raise ValueError(f"it is worth {points:g} points; that must be a number, 0 or more")
     for region, allowed, kind in [

@@ -63,6 +63,8 @@ def test_releasing_again_replaces_an_untouched_notebook_only(released, private, 
     [
         ("\\n### END HIDDEN TESTS", "", "cell 4: BEGIN HIDDEN TESTS has no END"),
         ('"grade_id": "half"', '"grade_id": "double"', "cell 6: its id 'double' is taken"),
+        ('"grade_id": "half"', '"grade_id": "Total"', "cell 6: its id 'Total' names a column"),
+        ('"grade_id": "why"', '"grade_id": "comment"', "cell 10: its id 'comment' names a column"),
         ("Explain.", "BEGIN SOLUTION\\nEND SOLUTION", "cell 9: it holds BEGIN SOLUTION"),
         ('"cells"', '"sells"', "not a Jupyter notebook"),
     ],
