@@ -1,18 +1,28 @@
 """Finite MDPs and POMDPs, and their solvers."""
 
 from .mdp import MDP
-from .pomdp import POMDP, thin_ice, tiger
+from .pomdp import POMDP, Trajectory, thin_ice, tiger
 from .pomdp_file import read_pomdp
 from .pomdp_solver import POMDPSolution, solve_pomdp
 from .solver import Solution, evaluate, solve
-from .summaries import Summary, belief_mdp, learn_from_summary, sufficiency
+from .summaries import (
+    Sufficiency,
+    Summary,
+    SummaryLearner,
+    belief_mdp,
+    learn_from_summary,
+    sufficiency,
+)
 
 __all__ = [
     "MDP",
     "POMDP",
     "POMDPSolution",
     "Solution",
+    "Sufficiency",
     "Summary",
+    "SummaryLearner",
+    "Trajectory",
     "belief_mdp",
     "evaluate",
     "learn_from_summary",

@@ -10,9 +10,8 @@ is in the *belief* ``b``, which Bayes' rule carries forward::
 Beliefs are the states of an ordinary MDP, the belief MDP (eq. 1 of *Advantage Amplification*).
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,7 +21,7 @@ from .._checks import Floats, Ints
 from .._record import Record
 from .mdp import MDP
 
-__all__ = ["POMDP", "thin_ice", "tiger"]
+__all__ = ["POMDP", "Trajectory", "thin_ice", "tiger"]
 
 
 @dataclass(frozen=True, eq=False, repr=False, init=False)
@@ -120,7 +119,9 @@ class POMDP(Record):
             )
         return joint / joint.sum()
 
-    def simulate(self, policy: Any, steps: int, *, seed: int = 0) -> "Trajectory":
+    def simulate(
+        self, policy: Callable[[Floats], int | str], steps: int, *, seed: int = 0
+    ) -> "Trajectory":
         """Run ``policy``, a function from a belief to an action, and filter along the way."""
         if not callable(policy):
             raise ValueError("policy must be a function of the belief, such as solution.action")

@@ -28,7 +28,14 @@ from .mdp import MDP
 from .pomdp import POMDP, distinct
 from .solver import evaluate, solve
 
-__all__ = ["Summary", "belief_mdp", "learn_from_summary", "sufficiency"]
+__all__ = [
+    "Sufficiency",
+    "Summary",
+    "SummaryLearner",
+    "belief_mdp",
+    "learn_from_summary",
+    "sufficiency",
+]
 
 _MAX_MEMORIES = 20_000
 
