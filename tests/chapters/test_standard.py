@@ -59,6 +59,16 @@ def test_it_has_explorers_each_with_an_answer(path):
 
 
 @every_chapter
+def test_no_section_is_empty(path):
+    whole = "\n".join(
+        "".join(cell["source"]) if cell["cell_type"] == "markdown" else "code"
+        for cell in json.loads(path.read_bytes())["cells"]
+    )
+    pairs = re.findall(r"^(#+) (.*)\n+(?=(#+) )", whole, re.M)
+    assert [title for level, title, following in pairs if following <= level] == []
+
+
+@every_chapter
 def test_its_links_lead_somewhere(path):
     targets = re.findall(r"\]\(([^)#\s]+)", text(path, "markdown"))
     assert not [t for t in targets if "://" not in t and not (path.parent / t).exists()]
