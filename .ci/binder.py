@@ -1,22 +1,25 @@
 """Replay a Binder build without Docker, then visit it: ``.ci/run binder``.
 
-repo2docker writes the Dockerfile. Its steps then run in a micromamba environment made from
-repo2docker's list of base packages, as an ordinary user, on what git has committed.
+repo2docker writes the Dockerfile. Its steps then run in a micromamba environment with
+the Jupyter versions of repo2docker's lock, as an ordinary user, on what git has committed.
 """
 
-import json
 import os
 import re
-import shutil
 import subprocess
+import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import Any
 
 from playwright.sync_api import expect, sync_playwright
 
 ROOT = Path(__file__).resolve().parents[1]
+sys.path.insert(0, str(ROOT / "tests" / "browser"))
+import jupyter_lab  # noqa: E402
+
+#: The packages between a notebook and its reader, which get the versions of repo2docker's lock.
+JUPYTER = r"python|pip|ipy.*|jupyter.*|notebook.*|nb.*|widgets.*|comm|pyzmq|tornado|traitlets"
 REPO2DOCKER = "jupyter-repo2docker==2026.4.0"
 #: A kernel from each part of the library.
 SAMPLE = """
@@ -47,10 +50,12 @@ def base_packages(scratch: Path, repository: Path) -> list[str]:
     for step in ('pip install --no-cache-dir -r "binder/requirements.txt"', "./binder/postBuild"):
         assert step in dockerfile, f"repo2docker does not run {step}:\n{dockerfile}"
     assert f"py-{version.replace('.', '-2e')}" in dockerfile.replace("-2d", "-"), dockerfile
-    # Mirrors of conda-forge may lack the exact builds of its lock file, and the offline button.
-    listed = next(tool.rglob(f"environment.py-{version}.yml")).read_text(encoding="utf-8")
-    packages = re.findall(r"^- (\S+)", listed.partition("dependencies:")[2], re.M)
-    return [package for package in packages if "offlinenotebook" not in package]
+    # A mirror of conda-forge may lack the lock's other versions, and the offline button.
+    lock = next(tool.rglob(f"environment.py-{version}-linux-64.lock")).read_text(encoding="utf-8")
+    locked = dict(re.findall(r"/([^/\s]+)-([^-\s]+)-[^-\s]+\.(?:conda|tar\.bz2)", lock))
+    del locked["jupyter-offlinenotebook"]
+    print(*(f"{x} {locked[x]}" for x in ("python", "jupyterlab", "ipykernel")), sep=", ")
+    return [f"{name}=={at}" for name, at in locked.items() if re.fullmatch(JUPYTER, name)]
 
 
 def as_visitor(home: Path, prefix: Path) -> dict[str, Any]:
@@ -66,46 +71,15 @@ def as_visitor(home: Path, prefix: Path) -> dict[str, Any]:
 
 
 def visit(home: Path, visitor: dict[str, Any]) -> None:
-    """Open /lab as Binder does, run the start page, save it, and look for its pictures."""
-    command = ["jupyter-lab", "--no-browser", "--port=0", "--ServerApp.default_url=/lab"]
-    command += ["--expose-app-in-browser", "--LabApp.extension_manager=readonly"]
-    settings = "@jupyterlab/apputils-extension/notification.jupyterlab-settings"
-    settings = f".jupyter/lab/user-settings/{settings}"
-    run("install", "-D", "/dev/null", settings, **visitor)
-    (home / settings).write_bytes(b'{"fetchNews": "false"}')
-    log, start_page = home.parent / "lab.log", home / "chapters/00-start-here.ipynb"
-    with log.open("wb") as stream:
-        server = subprocess.Popen(command, stdout=stream, stderr=stream, **visitor)
-    try:
-        deadline = time.monotonic() + 120
-        while b"is running at" not in log.read_bytes():
-            assert server.poll() is None and time.monotonic() < deadline, log.read_bytes()
-            time.sleep(0.2)
-        info = json.loads(next(home.glob(".local/**/jpserver-*.json")).read_bytes())
-        with sync_playwright() as playwright:
-            page = playwright.chromium.launch(
-                executable_path=shutil.which(os.environ.get("AMPLIFY_BROWSER", "chromium")),
-                args=["--disable-background-networking", "--disable-component-update"],
-            ).new_page()
-            page.set_default_timeout(120_000)
-            expect.set_options(timeout=120_000)
-            page.goto(f"{info['url']}lab?token={info['token']}")
-            expect(page.locator(".jp-Notebook h1").first).to_contain_text("Start here")
-            session = "window.jupyterapp.shell.currentWidget?.sessionContext?.session"
-            page.wait_for_function(f"{session}?.kernel?.status === 'idle'")
-            execute = "name => window.jupyterapp.commands.execute(name).then(() => {})"
-            page.evaluate(execute, "notebook:run-all-cells")
-            for cell in page.locator(".jp-Notebook .jp-Cell").all():
-                cell.evaluate("c => (c.scrollIntoView(), new Promise(requestAnimationFrame))")
-            expect(page.locator(".amplify-explorer img").first).to_be_attached()
-            before = start_page.stat().st_mtime_ns
-            page.evaluate(execute, "docmanager:save")
-            assert start_page.stat().st_mtime_ns != before, "the start page was not saved"
-    finally:
-        server.terminate()
-        server.wait(60)
-    cells = json.loads(start_page.read_bytes())["cells"]
-    kinds = {kind for c in cells for out in c.get("outputs", []) for kind in out.get("data", {})}
+    """Open /lab as Binder does, run the start page, move its slider, and save it."""
+    command = ["jupyter-lab", "--ServerApp.default_url=/lab"]
+    with jupyter_lab.running(command, home, **visitor) as lab, sync_playwright() as playwright:
+        page = jupyter_lab.new_page(jupyter_lab.launch(playwright))
+        window = jupyter_lab.Window(page, lab, "lab")
+        expect(page.locator(".jp-Notebook h1").first).to_contain_text("Start here")
+        window.run_all()
+        window.nudge(window.explorers.first)
+        kinds = {kind for output in window.save() for kind in output.get("data", {})}
     assert "image/png" in kinds and not any("widget" in kind for kind in kinds), kinds
 
 
@@ -119,6 +93,7 @@ def replay(scratch: Path) -> None:
     # Copies, since the visitor is about to own these files, and a link would share them.
     create = ["micromamba", "create", "--yes", "--always-copy", "--channel", "conda-forge"]
     run(*create, "--prefix", prefix, *packages)
+    jupyter_lab.write_settings(home / ".jupyter")
     visitor = as_visitor(home, prefix)
     run("pip", "install", "--no-cache-dir", "-r", "binder/requirements.txt", **visitor)
 
@@ -136,7 +111,7 @@ def replay(scratch: Path) -> None:
     run("python", "binder/warm.py", "chapters/04-aggregation.ipynb", **visitor)
     assert compiled() == warm, "a chapter had to compile after the warm-up"
     visit(home, visitor)
-    print("Binder opens on the start page, and a save keeps its pictures")
+    print("Binder opens on the start page, its slider works, and a save keeps its pictures")
 
 
 if __name__ == "__main__":

@@ -9,4 +9,3 @@ from hypothesis import settings
 matplotlib.use("agg")
 settings.register_profile("book", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("book")
-collect_ignore = ["bench"]

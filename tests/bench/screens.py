@@ -45,18 +45,18 @@ def slider_to_picture():
         jupyter_lab.serve(Path(home)) as lab,
         sync_playwright() as playwright,
     ):
-        page = jupyter_lab.launch(playwright).new_page(viewport={"width": 1366, "height": 768})
+        page = jupyter_lab.new_page(jupyter_lab.launch(playwright))
+        window = jupyter_lab.Window(page, lab)
         for name, source in [("ours.ipynb", OURS), ("interact.ipynb", INTERACT)]:
             jupyter_lab.write_notebook(lab.workspace / name, source)
-            notebook = jupyter_lab.Notebook(page, lab, name)
-            notebook.run_all()
-            page.wait_for_selector(".jp-OutputArea img", timeout=120_000)
+            window.open(name)
+            window.run_all()
+            page.wait_for_selector(".jp-OutputArea img")
             times = []
             for key in ["ArrowRight"] * 12 + ["ArrowLeft"] * 13:
                 page.wait_for_timeout(400)
                 times.append(page.evaluate(ONE_MOVE, key))
             medians.append(statistics.median(times))
-            notebook.shut_down()
     return medians
 
 

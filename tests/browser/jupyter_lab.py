@@ -1,4 +1,4 @@
-"""A real Chromium, and a real ``amplify-edu lab`` on this machine's loopback address."""
+"""A real Chromium, and a real JupyterLab on this machine's loopback address."""
 
 import json
 import os
@@ -11,8 +11,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import nbformat
+from playwright.sync_api import expect
 
+LAPTOP = {"width": 1366, "height": 768}
+#: Without these, the browser and the server would look for updates on the internet.
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+FLAGS = ["--no-browser", "--port=0", "--LabApp.extension_manager=readonly"]
+#: Generous, since the browser may share its cores with other tests.
+PATIENCE_MS = 120_000
+expect.set_options(timeout=PATIENCE_MS)
 
 
 def find_browser():
@@ -24,10 +31,24 @@ def launch(playwright):
     return playwright.chromium.launch(executable_path=find_browser(), args=QUIET)
 
 
+def new_page(browser):
+    page = browser.new_page(viewport=LAPTOP)
+    page.set_default_timeout(PATIENCE_MS)
+    return page
+
+
 def write_notebook(path, source):
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
     cells = [nbformat.v4.new_code_cell(source)]
     nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=kernel), path)
+
+
+def write_settings(config):
+    """Fetch no news, and follow the browser's light or dark theme."""
+    settings = config / "lab/user-settings/@jupyterlab/apputils-extension"
+    settings.mkdir(parents=True, exist_ok=True)
+    (settings / "notification.jupyterlab-settings").write_bytes(b'{"fetchNews": "false"}')
+    (settings / "themes.jupyterlab-settings").write_bytes(b'{"adaptive-theme": true}')
 
 
 @dataclass
@@ -38,63 +59,94 @@ class Lab:
 
 
 @contextmanager
-def serve(home):
-    folders = {f"JUPYTER_{kind}_DIR": str(home / kind) for kind in ("CONFIG", "DATA", "RUNTIME")}
-    settings = home / "CONFIG/lab/user-settings/@jupyterlab/apputils-extension"
-    settings.mkdir(parents=True)
-    (settings / "notification.jupyterlab-settings").write_bytes(b'{"fetchNews": "false"}')
-    (settings / "themes.jupyterlab-settings").write_bytes(b'{"adaptive-theme": true}')
-    command = [Path(sys.executable).with_name("amplify-edu"), "lab", home / "course"]
-    command += ["--no-browser", "--port=0", "--expose-app-in-browser"]
-    command += ["--LabApp.extension_manager=readonly"]
-    with (home / "log").open("wb") as log:
-        server = subprocess.Popen(command, env=os.environ | folders, stdout=log, stderr=log)
+def running(command, home, **options):
+    """Run a JupyterLab command whose runtime folder lies somewhere in ``home``."""
+    log = home / "lab.log"
+    with log.open("wb") as stream:
+        command = [*command, *FLAGS, "--expose-app-in-browser"]
+        server = subprocess.Popen(command, stdout=stream, stderr=stream, **options)
     try:
-        deadline = time.monotonic() + 120
-        while b"is running at" not in (home / "log").read_bytes():
-            assert server.poll() is None and time.monotonic() < deadline, (
-                home / "log"
-            ).read_bytes()
+        deadline = time.monotonic() + 180
+        while b"is running at" not in (said := log.read_bytes()):
+            assert server.poll() is None and time.monotonic() < deadline, said
             time.sleep(0.2)
-        info = json.loads(next((home / "RUNTIME").glob("jpserver-*.json")).read_bytes())
-        yield Lab(info["url"], info["token"], home / "course")
+        info = json.loads(next(home.rglob("jpserver-*.json")).read_bytes())
+        yield Lab(info["url"], info["token"], Path(info["root_dir"]))
     finally:
         server.terminate()
         server.wait(60)
 
 
-class Notebook:
-    """One notebook, open in JupyterLab."""
+def serve(home):
+    """Run ``amplify-edu lab`` on a new workspace, apart from this user's own Jupyter."""
+    folders = {f"JUPYTER_{kind}_DIR": str(home / kind) for kind in ("CONFIG", "DATA", "RUNTIME")}
+    write_settings(home / "CONFIG")
+    command = [Path(sys.executable).with_name("amplify-edu"), "lab", home / "course"]
+    return running(command, home, env=os.environ | folders)
 
-    def __init__(self, page, lab, path):
-        self.page, self.file = page, lab.workspace / path
-        self.url = f"{lab.url}lab/tree/{path}?reset&token={lab.token}"
+
+class Window:
+    """JupyterLab in a page, with one notebook open at a time."""
+
+    PANEL = "window.jupyterapp?.shell.currentWidget"
+
+    def __init__(self, page, lab, route=""):
+        self.page, self.workspace = page, lab.workspace
         self.explorers = page.locator(".amplify-explorer")
-        self.open()
+        page.goto(f"{lab.url}{route}?token={lab.token}")
+        self.wait_for_kernel()
 
-    def open(self):
-        self.page.goto(self.url)
-        self.page.wait_for_function(f"{self.KERNEL}?.status === 'idle'", timeout=120_000)
+    def wait_for_kernel(self):
+        kernel = f"{self.PANEL}?.sessionContext?.session?.kernel"
+        self.page.wait_for_function(f"{self.PANEL}?.isRevealed && {kernel}?.status === 'idle'")
 
-    KERNEL = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
+    @property
+    def file(self):
+        return self.workspace / self.page.evaluate(f"{self.PANEL}.context.path")
 
-    def command(self, name):
-        self.page.evaluate("name => window.jupyterapp.commands.execute(name).then(() => {})", name)
+    def command(self, name, **arguments):
+        script = "call => window.jupyterapp.commands.execute(...call).then(() => {})"
+        self.page.evaluate(script, [name, arguments])
+
+    def open(self, path):
+        """Close what is open without saving, stop its kernel, and read ``path`` from the disk."""
+        self.page.evaluate("""async () => {
+            for (const panel of [...jupyterapp.shell.widgets('main')]) panel.dispose();
+            await jupyterapp.serviceManager.sessions.shutdownAll();
+        }""")
+        expect(self.page.locator(".jp-Notebook")).to_have_count(0)
+        self.command("docmanager:open", path=path)
+        self.wait_for_kernel()
 
     def run_all(self):
         self.command("notebook:run-all-cells")
+        self.visit_every_cell()
 
-    def shut_down(self):
-        self.page.evaluate("window.jupyterapp.serviceManager.sessions.shutdownAll()")
+    def visit_every_cell(self):
+        """Cells out of sight are rendered only when they scroll into view."""
+        self.page.evaluate(f"""async () => {{
+            for (const cell of {self.PANEL}.content.widgets) {{
+                await {self.PANEL}.content.scrollToCell(cell);
+                await new Promise(requestAnimationFrame);
+            }}
+        }}""")
+
+    def save(self):
+        """Save the notebook, and return the outputs that reached the disk."""
+        before = self.file.stat().st_mtime_ns
+        self.command("docmanager:save")
+        assert self.file.stat().st_mtime_ns != before, "the notebook was not saved"
+        cells = json.loads(self.file.read_bytes())["cells"]
+        return [output for cell in cells for output in cell.get("outputs", [])]
 
     def nudge(self, explorer):
-        """Move an explorer's first control with the keyboard, as far as it goes."""
-        control = explorer.locator(".noUi-handle, select").first
-        control.scroll_into_view_if_needed()
+        """Move an explorer's first control as far as it goes, and see the picture change."""
+        picture, control = explorer.locator("img"), explorer.locator(".noUi-handle, select").first
+        before, source = picture.screenshot(), picture.get_attribute("src")
         if control.evaluate("element => element.tagName") == "SELECT":
             control.select_option(index=int(control.evaluate("menu => menu.selectedIndex") == 0))
         else:
-            at_top = control.get_attribute("aria-valuenow") == control.get_attribute(
-                "aria-valuemax"
-            )
-            control.press("Home" if at_top else "End")
+            now, top = (control.get_attribute(f"aria-value{x}") for x in ("now", "max"))
+            control.press("Home" if now == top else "End")
+        expect(picture).not_to_have_attribute("src", source)
+        assert picture.screenshot() != before, "the picture did not change"

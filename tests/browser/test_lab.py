@@ -1,6 +1,5 @@
 """The book as a learner meets it. Set AMPLIFY_SCREENSHOTS to a folder to keep pictures of it."""
 
-import json
 import os
 import re
 from pathlib import Path
@@ -17,74 +16,81 @@ RAW_LATEX = """() => [...document.querySelectorAll('.jp-RenderedMarkdown')].map(
     copy.querySelectorAll('mjx-container, code, pre').forEach(element => element.remove());
     return copy.textContent.match(/.{0,30}(\\$|\\\\[a-zA-Z]{2,}).{0,30}/g) || [];
 }).flat()"""
-expect.set_options(timeout=60_000)
+TOO_WIDE = """() => [...document.querySelectorAll('.jp-Notebook :is(mjx-math, table, img)')].filter(
+    x => x.getBoundingClientRect().right > x.closest('.jp-Cell').getBoundingClientRect().right
+).map(x => x.closest('.jp-Cell').innerText.slice(0, 60))"""
 
 
-def visit_every_cell(page):
-    """Cells out of sight are rendered only when they scroll into view."""
-    for cell in page.locator(".jp-Notebook .jp-Cell").all():
-        cell.evaluate(
-            "cell => { cell.scrollIntoView(); return new Promise(requestAnimationFrame) }"
-        )
+@pytest.fixture(scope="module")
+def lab(browser, tmp_path_factory):
+    with jupyter_lab.serve(tmp_path_factory.mktemp("lab")) as running:
+        yield running
 
 
-def keep_screenshots(notebook, name):
+@pytest.fixture(scope="module")
+def window(browser, lab):
+    """One window for all the chapters, as a learner has."""
+    page = jupyter_lab.new_page(browser)
+    yield jupyter_lab.Window(page, lab)
+    page.close()
+
+
+def keep_screenshots(page, name):
+    """Keep the whole chapter, in a window as wide as a laptop's and as tall as it takes."""
     if folder := os.environ.get("AMPLIFY_SCREENSHOTS"):
-        notebook.explorers.first.evaluate("explorer => explorer.scrollIntoView({block: 'end'})")
+        height = page.locator(".jp-Notebook .jp-WindowedPanel-outer").evaluate(
+            "x => x.scrollHeight"
+        )
+        page.set_viewport_size(jupyter_lab.LAPTOP | {"height": height + 200})
         for theme in ("dark", "light"):
-            notebook.page.emulate_media(color_scheme=theme)
-            expect(notebook.page.locator("body")).to_have_attribute(
-                "data-jp-theme-light", str(theme == "light").lower()
-            )
-            expect(notebook.page.locator("#jupyterlab-splash")).to_have_count(0)
-            notebook.page.screenshot(path=Path(folder, f"lab-{name}-{theme}.png"))
+            page.emulate_media(color_scheme=theme)
+            is_light = str(theme == "light").lower()
+            expect(page.locator("body")).to_have_attribute("data-jp-theme-light", is_light)
+            expect(page.locator("#jupyterlab-splash")).to_have_count(0)
+            page.screenshot(path=Path(folder, f"lab-{name}-{theme}.png"))
+        page.set_viewport_size(jupyter_lab.LAPTOP)
 
 
-def test_lab_opens_the_start_page_behind_a_token_on_loopback(page, lab):
+def test_lab_opens_the_start_page_behind_a_token_on_loopback(page, lab, window):
     assert urlsplit(lab.url).hostname in ("localhost", "127.0.0.1") and len(lab.token) >= 32
     assert page.request.get(f"{lab.url}api/contents").status == 403
-    page.goto(f"{lab.url}?token={lab.token}")
-    expect(page.locator(".jp-Notebook h1").first).to_contain_text("Start here")
+    expect(window.page.locator(".jp-Notebook h1").first).to_contain_text("Start here")
 
 
-@pytest.mark.parametrize(
-    "path",
-    [pytest.param(p, marks=[pytest.mark.slow] * (p.stem != "04-aggregation")) for p in CHAPTERS],
-    ids=lambda path: path.stem,
-)
-def test_a_chapter_runs_its_explorers_answer_and_its_pictures_survive_a_save(open_notebook, path):
+@pytest.mark.parametrize("path", CHAPTERS, ids=lambda path: path.stem)
+def test_a_chapter_runs_its_explorers_answer_and_its_pictures_survive_a_save(window, path):
     committed = nbformat.read(path, as_version=4)
     code = [cell for cell in committed.cells if cell.cell_type == "code"]
     n_pictures = sum("image/png" in o.get("data", {}) for cell in code for o in cell.outputs)
     n_explorers = sum(len(re.findall(r"^widgets\.\w+\(", cell.source, re.M)) for cell in code)
-    notebook = open_notebook(f"chapters/{path.name}")
-    page, pictures = notebook.page, notebook.page.locator(".jp-OutputArea img")
+    page = window.page
 
-    notebook.run_all()
-    visit_every_cell(page)
-    expect(notebook.explorers).to_have_count(n_explorers)
-    expect(pictures).to_have_count(n_pictures)
-    for explorer in reversed(notebook.explorers.all()):
-        before = explorer.locator("img").screenshot()
-        source = explorer.locator("img").get_attribute("src")
-        notebook.nudge(explorer)
-        expect(explorer.locator("img")).not_to_have_attribute("src", source)
-        assert explorer.locator("img").screenshot() != before
+    window.open(f"chapters/{path.name}")
+    window.run_all()
+    expect(window.explorers).to_have_count(n_explorers)
+    expect(page.locator(".jp-OutputArea img")).to_have_count(n_pictures)
+    keep_screenshots(page, path.stem)
+    for explorer in reversed(window.explorers.all()):
+        window.nudge(explorer)
     complaints = "[data-mime-type='application/vnd.jupyter.stderr'], .jp-Notebook [role=alert]"
     expect(page.locator(f"{complaints}, mjx-merror, mjx-mtext[style*=red]")).to_have_count(0)
     assert page.evaluate(RAW_LATEX) == []
-    keep_screenshots(notebook, path.stem)
+    assert page.evaluate(TOO_WIDE) == []
+    assert "error" not in {output["output_type"] for output in window.save()}
 
-    before = notebook.file.stat().st_mtime_ns
-    notebook.command("docmanager:save")
-    assert notebook.file.stat().st_mtime_ns != before
-    saved = json.loads(notebook.file.read_bytes())["cells"]
-    assert "error" not in {o["output_type"] for cell in saved for o in cell.get("outputs", [])}
-    notebook.shut_down()
-    notebook.open()
-    visit_every_cell(page)
+    window.open(f"chapters/{path.name}")
+    window.visit_every_cell()
     expect(page.locator(".jp-RenderedImage img")).to_have_count(n_pictures)
     expect(page.get_by_text("model not found")).to_have_count(0)
+
+
+def test_links_lead_to_the_next_chapter_and_to_its_exercises(window):
+    window.open("chapters/00-start-here.ipynb")
+    for target in ("chapters/01-choc-kale.ipynb", "exercises/01-choc-kale.ipynb"):
+        window.visit_every_cell()
+        window.page.locator(f".jp-Notebook a[href*='{target}']:visible").last.click()
+        window.page.wait_for_function(f"{window.PANEL}?.context?.path === '{target}'")
+        window.wait_for_kernel()
 
 
 SLOW_EXPLORER = """
@@ -103,12 +109,11 @@ widgets.Explorer(draw, {"n": widgets.Slider("n", 10, 0, 100)})
 """
 
 
-@pytest.mark.slow
-def test_a_drag_ends_on_its_last_value_an_error_shows_and_stop_stops(open_notebook, lab):
-    jupyter_lab.write_notebook(lab.workspace / "t.ipynb", SLOW_EXPLORER)
-    notebook = open_notebook("t.ipynb")
-    notebook.run_all()
-    page, explorer = notebook.page, notebook.explorers.first
+def test_a_drag_ends_on_its_last_value_an_error_shows_and_stop_stops(window):
+    jupyter_lab.write_notebook(window.workspace / "t.ipynb", SLOW_EXPLORER)
+    window.open("t.ipynb")
+    window.run_all()
+    page, explorer = window.page, window.explorers.first
     handle = explorer.locator(".noUi-handle")
     handle.hover()
     box = handle.bounding_box()

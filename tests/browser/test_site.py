@@ -16,7 +16,6 @@ from urllib.parse import unquote, urldefrag, urljoin, urlsplit
 import pytest
 from playwright.sync_api import expect
 
-pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[2]
 CHAPTERS = sorted(ROOT.glob("chapters/*.ipynb"))
 RAW_MARKUP = r"""() => {
@@ -27,6 +26,10 @@ RAW_MARKUP = r"""() => {
 BROKEN_FORMULAS = """() => [
     ...document.querySelectorAll('mjx-merror, mjx-mtext[style*=red], .math:not(:has(mjx-math))')
 ].map(element => (element.closest('.math') ?? element).textContent)"""
+
+TOO_WIDE = """() => [...document.querySelectorAll('article :is(mjx-math, table, img)')].filter(
+    x => x.getBoundingClientRect().right > x.closest('article').getBoundingClientRect().right
+).map(x => `too wide: ${x.closest('.math, table')?.textContent.slice(0, 60) ?? x.src}`)"""
 
 
 @pytest.fixture(scope="module")
@@ -77,7 +80,7 @@ def test_every_page_renders_with_no_outside_request(page, site, pages):
     blank = "[...document.images].filter(image => !image.naturalWidth).map(image => image.src)"
     for name in pages:
         load(page, site + name)
-        for script in (RAW_MARKUP, BROKEN_FORMULAS, blank):
+        for script in (RAW_MARKUP, BROKEN_FORMULAS, TOO_WIDE, blank):
             faults += [(name, found) for found in page.evaluate(script)]
     assert len(pages) > len(CHAPTERS) and not faults, "\n".join(map(str, faults))
 
@@ -121,12 +124,10 @@ def test_a_chapter_shows_each_picture_with_its_alt_text_and_true_colors(page, si
     )
     assert set(behind_tables) <= {"rgba(0, 0, 0, 0)"}
     if folder := os.environ.get("AMPLIFY_SCREENSHOTS"):
-        page.evaluate("""document.querySelector('.cell_output img')
-            ?.scrollIntoView({block: 'end', behavior: 'instant'})""")
         for theme in ("dark", "light"):
             page.emulate_media(color_scheme=theme)
             expect(page.locator("html")).to_have_attribute("data-theme", theme)
-            page.screenshot(path=Path(folder, f"site-{path.stem}-{theme}.png"))
+            page.screenshot(path=Path(folder, f"site-{path.stem}-{theme}.png"), full_page=True)
 
 
 @pytest.mark.parametrize(
@@ -140,7 +141,7 @@ def test_search_finds_chapters_and_names(page, site, words, found):
     field.fill(words)
     field.press("Enter")
     page.wait_for_url("**/search.html?*")
-    expect(page.locator(f"ul.search a[href*='{found}']").first).to_be_visible(timeout=30_000)
+    expect(page.locator(f"ul.search a[href*='{found}']").first).to_be_visible()
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,6 @@ def test_a_formula_is_not_read_as_markdown():
 
 
 def test_a_formula_becomes_mathml():
-    pytest.importorskip("latex2mathml")
     assert "<msup><mi>γ</mi><mi>k</mi></msup>" in to_html(r"So $\gamma^k < 1$.")
 
 

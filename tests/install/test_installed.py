@@ -7,17 +7,17 @@ import shutil
 import subprocess
 import sys
 import tarfile
-import time
 import tomllib
 import zipfile
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
+import jupyter_lab
 import pytest
 
 from amplify_edu.course import source
 
-pytestmark = [pytest.mark.slow, pytest.mark.skipif(os.name != "posix", reason="tried on POSIX")]
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="tried on POSIX")
 ROOT = Path(__file__).parents[2]
 UV = os.environ.get("UV", "uv")
 FIRST = "01-choc-kale"
@@ -100,25 +100,15 @@ def url(request, checkout, wheel):
 
 def test_lab_serves_the_start_page(machine, url, tmp_path):
     environment = machine.install(url).environment | {"JUPYTER_RUNTIME_DIR": str(tmp_path)}
-    command = ["amplify-edu", "lab", "--no-browser", "--port=0"]
-    command += ["--LabApp.extension_manager=readonly"]
-    with (tmp_path / "log").open("wb") as log:
-        server = subprocess.Popen(command, cwd=tmp_path, env=environment, stdout=log, stderr=log)
-    try:
-        deadline = time.monotonic() + 180
-        while b"is running at" not in (said := (tmp_path / "log").read_bytes()):
-            assert server.poll() is None and time.monotonic() < deadline, said
-            time.sleep(0.2)
-        info = json.loads(next(tmp_path.glob("jpserver-*.json")).read_bytes())
+    with jupyter_lab.running(
+        ["amplify-edu", "lab"], tmp_path, cwd=tmp_path, env=environment
+    ) as lab:
         browser = build_opener(ProxyHandler({}))
-        browser.addheaders = [("Authorization", f"token {info['token']}")]
-        with browser.open(info["url"], timeout=60) as front:
+        browser.addheaders = [("Authorization", f"token {lab.token}")]
+        with browser.open(lab.url, timeout=60) as front:
             assert front.url.endswith("/lab/tree/chapters/00-start-here.ipynb")
         with browser.open(front.url.replace("lab/tree", "api/contents"), timeout=60) as notebook:
             assert "Start here" in json.load(notebook)["content"]["cells"][0]["source"]
-    finally:
-        server.terminate()
-        server.wait(60)
 
 
 def test_verify_passes(machine, url, tmp_path):
