@@ -38,15 +38,15 @@ def window(browser, lab):
 def keep_screenshots(page, name):
     """Keep the whole chapter, in a window as wide as a laptop's and as tall as it takes."""
     if folder := os.environ.get("AMPLIFY_SCREENSHOTS"):
-        height = page.locator(".jp-Notebook .jp-WindowedPanel-outer").evaluate(
-            "x => x.scrollHeight"
-        )
+        scroller = page.locator(".jp-Notebook .jp-WindowedPanel-outer")
+        height = scroller.evaluate("element => element.scrollHeight")
         page.set_viewport_size(jupyter_lab.LAPTOP | {"height": height + 200})
         for theme in ("dark", "light"):
             page.emulate_media(color_scheme=theme)
             is_light = str(theme == "light").lower()
             expect(page.locator("body")).to_have_attribute("data-jp-theme-light", is_light)
             expect(page.locator("#jupyterlab-splash")).to_have_count(0)
+            scroller.evaluate("element => element.scrollTo(0, 0)")
             page.screenshot(path=Path(folder, f"lab-{name}-{theme}.png"))
         page.set_viewport_size(jupyter_lab.LAPTOP)
 
