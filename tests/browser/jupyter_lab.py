@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import time
@@ -16,7 +17,7 @@ from playwright.sync_api import expect
 LAPTOP = {"width": 1366, "height": 768}
 #: Without these, the browser and the server would look for updates on the internet.
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-FLAGS = ["--no-browser", "--port=0", "--LabApp.extension_manager=readonly"]
+FLAGS = ["--no-browser", "--expose-app-in-browser", "--LabApp.extension_manager=readonly"]
 #: Generous, since the browser may share its cores with other tests.
 PATIENCE_MS = 120_000
 expect.set_options(timeout=PATIENCE_MS)
@@ -61,9 +62,10 @@ class Lab:
 @contextmanager
 def running(command, home, **options):
     """Run a JupyterLab command whose runtime folder lies somewhere in ``home``."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:  # Binder's server misreports --port=0
+        command = [*command, *FLAGS, f"--port={probe.getsockname()[1]}"]
     log = home / "lab.log"
     with log.open("wb") as stream:
-        command = [*command, *FLAGS, "--expose-app-in-browser"]
         server = subprocess.Popen(command, stdout=stream, stderr=stream, **options)
     try:
         deadline = time.monotonic() + 180

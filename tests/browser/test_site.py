@@ -31,6 +31,10 @@ TOO_WIDE = """() => [...document.querySelectorAll('article :is(mjx-math, table, 
     x => x.getBoundingClientRect().right > x.closest('article').getBoundingClientRect().right
 ).map(x => `too wide: ${x.closest('.math, table')?.textContent.slice(0, 60) ?? x.src}`)"""
 
+CUT_OFF = """() => [...document.querySelectorAll('.cell pre')].filter(
+    x => x.scrollWidth > x.clientWidth
+).map(x => `cut off: ${x.textContent.slice(0, 60)}`)"""
+
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
@@ -80,7 +84,7 @@ def test_every_page_renders_with_no_outside_request(page, site, pages):
     blank = "[...document.images].filter(image => !image.naturalWidth).map(image => image.src)"
     for name in pages:
         load(page, site + name)
-        for script in (RAW_MARKUP, BROKEN_FORMULAS, TOO_WIDE, blank):
+        for script in (RAW_MARKUP, BROKEN_FORMULAS, TOO_WIDE, CUT_OFF, blank):
             faults += [(name, found) for found in page.evaluate(script)]
     assert len(pages) > len(CHAPTERS) and not faults, "\n".join(map(str, faults))
 
