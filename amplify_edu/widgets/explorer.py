@@ -2,6 +2,7 @@
 
 Moving a control only records that the picture is out of date. A worker thread draws the newest
 values, so a fast drag leaves no backlog, and the kernel stays free to hear the Stop button.
+Each thread gets a copy of its caller's context, without which ipykernel 7.0 sends no update.
 """
 
 import html
@@ -9,6 +10,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import copy_context
 from typing import Any
 
 import ipywidgets
@@ -141,7 +143,8 @@ class Explorer(ipywidgets.VBox):
             self._stale = True
             if not self._working:
                 self._working = True
-                threading.Thread(target=self._catch_up, daemon=True).start()
+                run = copy_context().run
+                threading.Thread(target=run, args=[self._catch_up], daemon=True).start()
 
     def _catch_up(self) -> None:
         while True:
@@ -193,7 +196,7 @@ class Explorer(ipywidgets.VBox):
         def show() -> None:
             self._bar.value, self._doing.value, self._busy.layout.display = 0, "working", "flex"
 
-        timer = threading.Timer(PATIENCE, show)
+        timer = threading.Timer(PATIENCE, copy_context().run, [show])
         timer.start()
         _work.listener.set(report)
         try:

@@ -143,6 +143,11 @@ class Window:
 
     def nudge(self, explorer):
         """Move an explorer's first control as far as it goes, and see the picture change."""
+        # JupyterLab 4.4 hides the cells that are out of sight, so only it can scroll to one.
+        explorer.evaluate(f"""explorer => {{
+            const notebook = {self.PANEL}.content;
+            return notebook.scrollToCell(notebook.widgets.find(x => x.node.contains(explorer)));
+        }}""")
         picture, control = explorer.locator("img"), explorer.locator(".noUi-handle, select").first
         before, source = picture.screenshot(), picture.get_attribute("src")
         if control.evaluate("element => element.tagName") == "SELECT":

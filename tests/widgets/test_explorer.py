@@ -2,6 +2,7 @@ import gc
 import io
 import threading
 import weakref
+from contextvars import ContextVar
 
 import numpy as np
 import pytest
@@ -107,6 +108,26 @@ def test_long_work_shows_progress_and_can_be_interrupted(interruption):
     else:
         assert explorer.set(slope=3).numbers == "rise 3"
     assert explorer._busy.layout.display == "none"
+
+
+def test_its_threads_update_widgets_in_the_context_of_the_move():
+    """Binder's ipykernel 7.0 can send an update only where its context variables are set."""
+    request, seen, busy = ContextVar("request", default=None), {}, threading.Event()
+
+    def slow(ax, slope, shape):
+        assert slope == 1 or busy.wait(30)
+        return draw(ax, slope, shape)
+
+    def note(change):
+        seen.setdefault(change.name, request.get())
+        busy.set()
+
+    explorer = Explorer(slow, CONTROLS)
+    explorer._busy.layout.observe(note, "display")
+    explorer._image.observe(note, "value")
+    request.set("the move")
+    explorer.set(slope=2)
+    assert seen == {"display": "the move", "value": "the move"}
 
 
 def test_the_output_is_both_a_widget_and_a_described_picture():
