@@ -56,6 +56,9 @@ def test_it_has_explorers_each_with_an_answer(path):
     explorers = re.findall(r"^widgets\.\w+\(", text(path, "code"), re.M)
     assert len(explorers) >= (1 if path.stem[:2] in ("00", "15") else 2)
     assert text(path, "markdown").count("<details>") >= len(explorers)
+    # In JupyterLab, text that follows a folded answer in its cell looks like the answer.
+    for cell in cells(path, "markdown"):
+        assert not "".join(cell["source"]).partition("</details>")[2].strip()
 
 
 @every_chapter
