@@ -69,8 +69,10 @@ class Machine:
 def checkout(tmp_path_factory):
     """A repository that someone has worked in, with the wheel and the sdist built from it."""
     copy = tmp_path_factory.mktemp("checkout") / "book"
-    skipped = shutil.ignore_patterns(".venv", ".git", "_build", "dist", "*cache*", ".hypothesis")
-    shutil.copytree(ROOT, copy, ignore=skipped)
+    listed = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT)
+    for name in filter(lambda name: (ROOT / name).is_file(), listed.split("\0")):
+        (copy / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, copy / name)
     for name in LITTER:
         (copy / name).parent.mkdir(parents=True, exist_ok=True)
         (copy / name).write_bytes(b"")
