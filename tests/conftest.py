@@ -1,4 +1,8 @@
+import compileall
+import gc
 import os
+import tempfile
+from pathlib import Path
 
 # The workers fill the cores already, and BLAS reads this when NumPy is first imported.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -9,3 +13,26 @@ from hypothesis import settings
 matplotlib.use("agg")
 settings.register_profile("book", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("book")
+
+#: By default Python looks for garbage so often that a quarter of an import goes to it.
+GC_THRESHOLD = 50_000
+#: Each of these compiles other kernels. Run first, they keep two workers from compiling the same.
+FIRST = ["test_planning.py", "test_solver.py", "test_pomdp.py", "test_learning.py"]
+
+
+def pytest_configure(config):
+    """Make the dozens of Python processes to come start quickly, apart from the user's IPython."""
+    gc.set_threshold(GC_THRESHOLD)
+    if hasattr(config, "workerinput"):
+        return
+    compileall.compile_dir(config.rootpath / "amplify_edu", quiet=2)
+    folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+    config.add_cleanup(folder.cleanup)
+    os.environ["IPYTHONDIR"] = folder.name
+    (profile := Path(folder.name, "profile_default")).mkdir()
+    lines = f"import gc\ngc.set_threshold({GC_THRESHOLD})\nc.HistoryManager.enabled = False\n"
+    (profile / "ipython_config.py").write_text(lines, encoding="ascii")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda x: FIRST.index(x.path.name) if x.path.name in FIRST else len(FIRST))
