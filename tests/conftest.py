@@ -1,6 +1,8 @@
 import compileall
 import gc
 import os
+import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -8,6 +10,7 @@ from pathlib import Path
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import matplotlib
+import pytest
 from hypothesis import settings
 
 matplotlib.use("agg")
@@ -36,3 +39,15 @@ def pytest_configure(config):
 
 def pytest_collection_modifyitems(items):
     items.sort(key=lambda x: FIRST.index(x.path.name) if x.path.name in FIRST else len(FIRST))
+
+
+@pytest.fixture(scope="module")
+def tree(pytestconfig, tmp_path_factory):
+    """A copy of the working tree, without what git ignores."""
+    root, copy = pytestconfig.rootpath, tmp_path_factory.mktemp("tree") / "book"
+    command = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
+    for name in subprocess.check_output(command, cwd=root).decode().split("\0"):
+        if (root / name).is_file():
+            (copy / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(root / name, copy / name)
+    return copy

@@ -49,10 +49,8 @@ def printed_switch_delay(cost: ArrayLike, smoothness: float, gamma: float, *, br
     size = _checks.number("smoothness", smoothness, above=0)
     gamma = _checks.number("gamma", gamma, above=0, below=1)
     branch = _checks.count("branch", branch, at_least=-1, at_most=0)
-    share, log = (
-        (1 - gamma) ** 2 / (2 * gamma * size) * _checks.nonnegative("cost", cost),
-        np.log(gamma),
-    )
+    share = (1 - gamma) ** 2 / (2 * gamma * size) * _checks.nonnegative("cost", cost)
+    log = np.log(gamma)
     w = lambertw(gamma ** (1 / (1 - gamma)) / (gamma - 1) * (share - 1) * log, branch)
     return plain(np.where(w.imag == 0, (log + (gamma - 1) * w.real) / ((gamma - 1) * log), np.nan))
 

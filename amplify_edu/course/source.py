@@ -265,6 +265,9 @@ def read(path: Path) -> Assignment:
                 raise ValueError(f"its id {cell.id!r} is taken; give each cell its own")
             cells.append(cell)
             if cell.role in ("answer", "written", "task"):
+                if COLUMN.fullmatch(cell.id):
+                    cause = f"its id {cell.id!r} names a column of the grades"
+                    raise ValueError(f"{cause}; choose another")
                 problems.append(Problem(cell, statement))
                 statement = []
             elif cell.role in ("text", "given"):
@@ -304,8 +307,6 @@ def _cell(stored: dict[str, Any]) -> Cell:
     cell = Cell(role, meta.get("grade_id", ""), text, is_code, points)
     if role not in ("text", "given") and not re.fullmatch(r"[\w-]+", cell.id):
         raise ValueError(f"its id is {cell.id!r}; use letters, digits, - and _")
-    if role in ("answer", "written", "task") and COLUMN.fullmatch(cell.id):
-        raise ValueError(f"its id {cell.id!r} names a column of the grades; choose another")
     if not 0 <= points < math.inf:
         raise ValueError(f"it is worth {points:g} points; that must be a number, 0 or more")
     for region, allowed, kind in [

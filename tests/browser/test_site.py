@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 import threading
@@ -37,11 +36,10 @@ CUT_OFF = """() => [...document.querySelectorAll('.cell pre')].filter(
 
 
 @pytest.fixture(scope="module")
-def built(tmp_path_factory):
+def built(request):
     if folder := os.environ.get("AMPLIFY_SITE"):
         return Path(folder).resolve()
-    copy = tmp_path_factory.mktemp("site") / "book"
-    shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".venv", ".git", "_build", "*cache*"))
+    copy = request.getfixturevalue("tree")
     command = [sys.executable, "-m", "sphinx", "-q", "-W", "docs", "docs/_build"]
     assert subprocess.run(command, cwd=copy).returncode == 0, "is the docs group installed?"
     return copy / "docs/_build"

@@ -4,8 +4,14 @@ import json
 
 import pytest
 
+from amplify_edu.course import learner
 from amplify_edu.course.commands import add_commands
 from amplify_edu.course.runner import Runner
+
+
+@pytest.fixture(autouse=True)
+def fresh_kernel(monkeypatch):
+    monkeypatch.setattr(learner, "_current", {})
 
 
 @pytest.fixture(scope="session")

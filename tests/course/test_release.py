@@ -11,12 +11,7 @@ import pytest
 from nbgrader import preprocessors
 
 from amplify_edu import course
-from amplify_edu.course import learner, source
-
-
-@pytest.fixture(autouse=True)
-def fresh_kernel(monkeypatch):
-    monkeypatch.setattr(learner, "_current", {})
+from amplify_edu.course import source
 
 
 @pytest.fixture

@@ -66,21 +66,16 @@ class Machine:
 
 
 @pytest.fixture(scope="module")
-def checkout(tmp_path_factory):
+def checkout(tree):
     """A repository that someone has worked in, with the wheel and the sdist built from it."""
-    copy = tmp_path_factory.mktemp("checkout") / "book"
-    listed = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT)
-    for name in filter(lambda name: (ROOT / name).is_file(), listed.split("\0")):
-        (copy / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(ROOT / name, copy / name)
     for name in LITTER:
-        (copy / name).parent.mkdir(parents=True, exist_ok=True)
-        (copy / name).write_bytes(b"")
+        (tree / name).parent.mkdir(parents=True, exist_ok=True)
+        (tree / name).write_bytes(b"")
     git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
     for words in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "The book"]):
-        run(*git, *words, cwd=copy)
-    run(UV, "build", "--wheel", "--sdist", cwd=copy)
-    return copy
+        run(*git, *words, cwd=tree)
+    run(UV, "build", "--wheel", "--sdist", cwd=tree)
+    return tree
 
 
 @pytest.fixture(scope="module")
