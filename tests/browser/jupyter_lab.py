@@ -59,6 +59,16 @@ class Lab:
     workspace: Path
 
 
+def find_listening(home):
+    """Jupyter logs that it runs, then writes its address, and only then listens there."""
+    try:
+        info = json.loads(next(home.rglob("jpserver-*.json")).read_bytes())
+        socket.create_connection((info["hostname"], info["port"]), timeout=10).close()
+    except (StopIteration, ValueError, OSError):
+        return None
+    return Lab(info["url"], info["token"], Path(info["root_dir"]))
+
+
 @contextmanager
 def running(command, home, **options):
     """Run a JupyterLab command whose runtime folder lies somewhere in ``home``."""
@@ -69,11 +79,10 @@ def running(command, home, **options):
         server = subprocess.Popen(command, stdout=stream, stderr=stream, **options)
     try:
         deadline = time.monotonic() + 180
-        while b"is running at" not in (said := log.read_bytes()):
-            assert server.poll() is None and time.monotonic() < deadline, said
+        while (lab := find_listening(home)) is None:
+            assert server.poll() is None and time.monotonic() < deadline, log.read_bytes()
             time.sleep(0.2)
-        info = json.loads(next(home.rglob("jpserver-*.json")).read_bytes())
-        yield Lab(info["url"], info["token"], Path(info["root_dir"]))
+        yield lab
     finally:
         server.terminate()
         server.wait(60)
