@@ -70,7 +70,7 @@ class Explorer(ipywidgets.VBox):
         self._image.layout = {"max_width": "100%", "align_self": "flex-start", "margin": "4px 0"}
         self._line = ipywidgets.HTML(self._caption())
         self._bar = ipywidgets.FloatProgress(max=1)
-        self._doing = ipywidgets.Label()
+        self._doing = ipywidgets.Label("working")
         reset = ipywidgets.Button(description="Reset", icon="undo", layout={"width": "90px"})
         stop = ipywidgets.Button(description="Stop", icon="stop", layout={"width": "90px"})
         self._busy = ipywidgets.HBox([stop, self._bar, self._doing], layout={"display": "none"})
@@ -193,9 +193,10 @@ class Explorer(ipywidgets.VBox):
                 self._bar.value = done / total if total else done / (done + 10)
                 self._doing.value, updated = label, now
 
-        def show() -> None:
-            self._bar.value, self._doing.value, self._busy.layout.display = 0, "working", "flex"
+        def show() -> None:  # it may run after the first report, so it leaves the bar alone
+            self._busy.layout.display = "flex"
 
+        self._bar.value, self._doing.value = 0, "working"
         timer = threading.Timer(PATIENCE, copy_context().run, [show])
         timer.start()
         _work.listener.set(report)

@@ -110,6 +110,28 @@ def test_long_work_shows_progress_and_can_be_interrupted(interruption):
     assert explorer._busy.layout.display == "none"
 
 
+def test_a_progress_bar_that_appears_late_keeps_what_was_reported(monkeypatch):
+    reported, visible, timer = threading.Event(), threading.Event(), threading.Timer
+
+    def late(_, function, args):
+        return timer(0, lambda: reported.wait(30) and function(*args))
+
+    def long(ax, slope, shape):
+        if slope == 2:
+            with _work.progress("thinking", total=2) as advance:
+                threading.Event().wait(0.8)
+                advance()
+            reported.set()
+            assert visible.wait(30)
+        return draw(ax, slope, shape)
+
+    monkeypatch.setattr(threading, "Timer", late)
+    explorer = Explorer(long, CONTROLS)
+    explorer._busy.layout.observe(lambda _: visible.set(), "display")
+    explorer.set(slope=2)
+    assert (explorer._doing.value, explorer._bar.value) == ("thinking", 0.5)
+
+
 def test_its_threads_update_widgets_in_the_context_of_the_move():
     """Binder's ipykernel 7.0 can send an update only where its context variables are set."""
     request, seen, busy = ContextVar("request", default=None), {}, threading.Event()
