@@ -13,7 +13,7 @@ action, so it changes neither a projection nor a derivative along the simplex.
 """
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -35,6 +35,9 @@ __all__ = [
     "policy_value",
     "project_simplex",
 ]
+
+#: The Bayes-optimal losses, which every regret on a family shares. An entry goes with its family.
+_best_losses: WeakKeyDictionary[TaskFamily, Floats] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,10 +72,12 @@ class PolicyValue(Record):
         """``[node, a]``: the objective's gradient, up to a constant per row. Proposition 7."""
         return self.occupancy[:, None] * (self.q + self.lam * self.policy.probabilities)
 
-    @cached_property
+    @property
     def regret(self) -> float:
         """The expected cost under the family's prior, less that of the Bayes-optimal policy."""
-        return max(float(self.family.weights @ (self.losses - plan(self.family).losses)), 0.0)
+        if self.family not in _best_losses:
+            _best_losses[self.family] = plan(self.family).losses
+        return max(float(self.family.weights @ (self.losses - _best_losses[self.family])), 0.0)
 
     @property
     def generalization_gap(self) -> float:

@@ -1,3 +1,4 @@
+import weakref
 from itertools import product
 
 import numpy as np
@@ -5,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import amplify_edu as ae
+from amplify_edu.generalization import planning
 
 
 def random_policy(family, seed):
@@ -120,6 +122,17 @@ def test_extreme_penalties_give_the_greedy_and_the_uniform_policy():
     assert ae.plan(doors, lam=1e300).regret == pytest.approx(1.634, abs=5e-4)
     uniform = ae.policy_value(doors, ae.HistoryPolicy.uniform(doors))
     assert uniform.regret == pytest.approx(1.634, abs=5e-4)
+
+
+def test_regrets_plan_the_optimum_once_for_each_prior_and_keep_no_family_alive(monkeypatch):
+    planned = []
+    monkeypatch.setattr(planning, "plan", lambda x: planned.append(x.weights[0]) or ae.plan(x))
+    family = ae.bernoulli_bandits([[1, 0], [0, 1]], steps=1, weights=[3, 1])
+    for prior, regrets in ((family, [0, 0.5]), (family.replace(weights=[1, 3]), [0.5, 0])):
+        assert_allclose([ae.plan(prior, weights=x).regret for x in np.eye(2)], regrets)
+    assert_allclose(planned, [0.75, 0.25])
+    family = weakref.ref(family)
+    assert family() is None
 
 
 def test_a_rule_on_histories_is_followed_exactly_or_refused(plain):
