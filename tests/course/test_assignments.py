@@ -173,6 +173,8 @@ def test_plausible_wrong_answers_lose_marks_and_other_right_ones_do_not(name):
             exec(entry["code"], variables)
             said = failure(name, problems[key], variables)
             assert bool(said) != entry.get("right", False), f"{label}: {said or 'it passed'}"
-            assert entry.get("says", "") in said, f"{label}: {said}"
+            if "says" in entry:
+                shown = failure(name, problems[key], variables, visible_only=True)
+                assert entry["says"] in shown, f"{label}: {shown or 'the visible check passed'}"
             # A slip in the wrong answer itself would lose marks too, and prove nothing.
             assert not re.search("NameError|not defined|AttributeError", said), f"{label}: {said}"
