@@ -11,7 +11,7 @@ import pytest
 from nbgrader import preprocessors
 
 from amplify_edu import course
-from amplify_edu.course import source
+from amplify_edu.course import report, source
 
 
 @pytest.fixture
@@ -68,6 +68,13 @@ def test_a_mistake_in_a_source_is_named(private, old, new, said):
     private.write_bytes(private.read_bytes().replace(old.encode(), new.encode()))
     with pytest.raises(ValueError, match=said):
         source.read(private)
+
+
+def test_no_problem_can_take_the_name_of_a_fixed_column(private):
+    assignment = source.read(private)
+    headings = {*report.grades_table(assignment, [])[0], *report.marks_table(assignment, [])[0]}
+    allowed = {heading for heading in headings if not source.COLUMN.fullmatch(heading)}
+    assert allowed == {problem.id for problem in assignment.problems}
 
 
 def test_a_student_notebook_is_not_taken_for_a_source(released):
