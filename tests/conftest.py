@@ -4,12 +4,14 @@ import os
 import shutil
 import subprocess
 import tempfile
+from functools import partial
 from pathlib import Path
 
 # The workers fill the cores already, and BLAS reads this when NumPy is first imported.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import matplotlib
+import nbval.kernel
 import pytest
 from hypothesis import settings
 
@@ -35,6 +37,17 @@ def pytest_configure(config):
     (profile := Path(folder.name, "profile_default")).mkdir()
     lines = f"import gc\ngc.set_threshold({GC_THRESHOLD})\nc.HistoryManager.enabled = False\n"
     (profile / "ipython_config.py").write_text(lines, encoding="ascii")
+
+
+def pytest_sessionstart():
+    """Reach nbval's kernels through socket files, a set for each worker.
+
+    A TCP port is picked a second before its kernel binds it, so two workers may pick the same.
+    """
+    stem = Path(os.environ["IPYTHONDIR"], str(os.getpid()))
+    if os.name == "posix" and len(bytes(stem)) < 96:  # the system limits a socket's path
+        manager = partial(nbval.kernel.KernelManager, transport="ipc", ip=str(stem))
+        nbval.kernel.KernelManager = manager
 
 
 def pytest_collection_modifyitems(items):
