@@ -70,7 +70,7 @@ class Explorer(ipywidgets.VBox):
         self._image.layout = {"max_width": "100%", "align_self": "flex-start", "margin": "4px 0"}
         self._line = ipywidgets.HTML(self._caption())
         self._bar = ipywidgets.FloatProgress(max=1)
-        self._doing = ipywidgets.Label("working")
+        self._doing = ipywidgets.Label()
         reset = ipywidgets.Button(description="Reset", icon="undo", layout={"width": "90px"})
         stop = ipywidgets.Button(description="Stop", icon="stop", layout={"width": "90px"})
         self._busy = ipywidgets.HBox([stop, self._bar, self._doing], layout={"display": "none"})

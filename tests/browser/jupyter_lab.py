@@ -88,12 +88,17 @@ def running(command, home, **options):
         server.wait(60)
 
 
+def isolated(home):
+    """Return an environment in which Jupyter keeps all its files in ``home``."""
+    folders = {f"JUPYTER_{kind}_DIR": str(home / kind) for kind in ("CONFIG", "DATA", "RUNTIME")}
+    return os.environ | folders
+
+
 def serve(home):
     """Run ``amplify-edu lab`` on a new workspace, apart from this user's own Jupyter."""
-    folders = {f"JUPYTER_{kind}_DIR": str(home / kind) for kind in ("CONFIG", "DATA", "RUNTIME")}
     write_settings(home / "CONFIG")
     command = [Path(sys.executable).with_name("amplify-edu"), "lab", home / "course"]
-    return running(command, home, env=os.environ | folders)
+    return running(command, home, env=isolated(home))
 
 
 class Window:

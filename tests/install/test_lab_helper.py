@@ -1,6 +1,5 @@
 """The helper that starts JupyterLab for the browser tests, the Binder replay and this folder."""
 
-import os
 import sys
 from urllib.request import ProxyHandler, build_opener
 
@@ -27,10 +26,10 @@ main()
 @pytest.mark.parametrize(("half_written", "not_listening"), [(1, 0), (0, 1)])
 def test_a_server_is_handed_over_only_once_it_answers(tmp_path, half_written, not_listening):
     script = HESITANT.format(half_written=half_written, not_listening=not_listening)
-    folders = {f"JUPYTER_{kind}_DIR": str(tmp_path) for kind in ("CONFIG", "DATA", "RUNTIME")}
+    environment = jupyter_lab.isolated(tmp_path)
     command = [sys.executable, "-c", script, "--allow-root"]
     with (
-        jupyter_lab.running(command, tmp_path, cwd=tmp_path, env=os.environ | folders) as lab,
+        jupyter_lab.running(command, tmp_path, cwd=tmp_path, env=environment) as lab,
         build_opener(ProxyHandler({})).open(f"{lab.url}api", timeout=60) as answer,
     ):
         assert answer.status == 200
