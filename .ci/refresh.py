@@ -1,7 +1,8 @@
 """Re-execute chapters in place: ``uv run .ci/refresh.py [NOTEBOOK ...]``, all of them by default.
 
 On one machine an unchanged chapter comes out the same, byte for byte. A chapter that raises is
-left as it was.
+left as it was. Each mention of a numbered result becomes a link, and each number in the prose
+that differs from what is computed is listed.
 """
 
 import argparse
@@ -13,12 +14,18 @@ import time
 from pathlib import Path
 
 import nbformat
+from jupyter_core.utils import run_sync
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
 
 from amplify_edu.course.saving import drop_widgets
 
 CHAPTERS = Path(__file__).resolve().parents[1] / "chapters"
+sys.path.insert(0, str(CHAPTERS.parent / "tests/chapters"))
+
+import numbering  # noqa: E402
+import ties  # noqa: E402
+
 METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
     "language_info": {"name": "python", "pygments_lexer": "ipython3"},
@@ -37,6 +44,8 @@ def tidy(notebook: nbformat.NotebookNode) -> None:
         sources.append(cell.source)
         cell.id = hashlib.sha256((salt + cell.source).encode()).hexdigest()[:8]
         cell.metadata = {key: cell.metadata[key] for key in ["tags"] if cell.metadata.get(key)}
+        if "hide-input" in cell.metadata.get("tags", []):  # JupyterLab reads no tag
+            cell.metadata["jupyter"] = {"source_hidden": True}
         if cell.cell_type == "code":
             cell.outputs = _without_progress(cell.outputs)
 
@@ -54,13 +63,34 @@ def _without_progress(outputs: list[nbformat.NotebookNode]) -> list[nbformat.Not
     return [output for output in merged if output.get("text") != ""]
 
 
-def refresh(path: Path) -> None:
-    """Execute one notebook and write it back."""
+def execute(notebook: nbformat.NotebookNode, folder: Path) -> list[str]:
+    """Run the code cells, and return the numbers of the prose that differ from theirs."""
+    client = NotebookClient(notebook, kernel_name="python3", timeout=900)
+    code = [(i, cell) for i, cell in enumerate(notebook.cells) if cell.cell_type == "code"]
+    checker, broken = ties.Checker(notebook.cells), []
+    with client.setup_kernel(cwd=str(folder)):
+        ask = run_sync(client.kc.execute_interactive)
+        for number, (index, cell) in enumerate(code):
+            checker.before(number, ask)
+            client.execute_cell(cell, index, execution_count=number + 1)
+            broken += checker.after(number, ask)
+    return broken
+
+
+def link(notebook: nbformat.NotebookNode) -> None:
+    """Make each mention of a numbered result a link to it."""
+    places = numbering.places(CHAPTERS)
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown":
+            cell.source = numbering.linked(cell.source, places)
+
+
+def refresh(path: Path) -> list[str]:
+    """Execute one notebook and write it back. Return its broken ties."""
     notebook = nbformat.read(path, as_version=4)
-    if not any(cell.cell_type == "code" for cell in notebook.cells):
-        return  # the glossary and the bibliography have nothing to run
-    resources = {"metadata": {"path": str(path.parent)}}
-    NotebookClient(notebook, kernel_name="python3", timeout=900, resources=resources).execute()
+    has_code = any(cell.cell_type == "code" for cell in notebook.cells)
+    broken = execute(notebook, path.parent) if has_code else []
+    link(notebook)
     tidy(notebook)
     nbformat.validate(notebook)
     path.write_bytes((nbformat.writes(notebook) + "\n").encode())
@@ -68,21 +98,24 @@ def refresh(path: Path) -> None:
         outputs = [o.get("data", {}) for cell in notebook.cells for o in cell.get("outputs", [])]
         picture = next(data["image/png"] for data in outputs if "image/png" in data)
         (CHAPTERS.parent / "docs/first-picture.png").write_bytes(base64.b64decode(picture))
+    return broken
 
 
 def main() -> int:
     """Refresh the notebooks named on the command line."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("notebooks", nargs="*", type=Path)
+    status = 0
     for path in parser.parse_args().notebooks or sorted(CHAPTERS.glob("*.ipynb")):
         began = time.monotonic()
         try:
-            refresh(path)
+            broken = refresh(path)
         except CellExecutionError as error:
             print(f"{path.name} is unchanged, because a cell raised:\n{error}", file=sys.stderr)
             return 1
-        print(f"{path.name}: {time.monotonic() - began:.0f} s")
-    return 0
+        print(f"{path.name}: {time.monotonic() - began:.0f} s", *broken, sep="\n  ")
+        status |= bool(broken)
+    return status
 
 
 if __name__ == "__main__":

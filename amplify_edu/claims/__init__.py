@@ -8,7 +8,7 @@ from typing import Any
 
 from .._core import book
 from .record import CheckResult, Claim, Comparison, at_most, claim, equal
-from .registry import all_claims, check, verify
+from .registry import all_claims, check, check_chapter, verify
 
 __all__ = [
     "CheckResult",
@@ -17,6 +17,7 @@ __all__ = [
     "all_claims",
     "at_most",
     "check",
+    "check_chapter",
     "claim",
     "equal",
     "verify",

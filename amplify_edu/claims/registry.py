@@ -40,3 +40,14 @@ def check(id: str) -> CheckResult:
     if not result.ok:
         raise AssertionError(repr(result))
     return result
+
+
+def check_chapter(chapter: str) -> None:
+    """Run the claims of one chapter, such as ``04-aggregation``, and say so in one line.
+
+    Like :func:`check`, it raises an ``AssertionError`` on a failure.
+    """
+    results = [check(claim.id) for claim in all_claims() if claim.chapter == chapter]
+    if not results:
+        raise ValueError(f"no claim belongs to a chapter named {chapter!r}")
+    print(f"Claims checked: {len(results)}. All hold. Chapter 15 has the details.")

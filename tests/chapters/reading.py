@@ -3,6 +3,8 @@
 import json
 import re
 
+import ties
+
 FOLD = re.compile(r"<details>.*?</details>", re.S)
 FORMULA = re.compile(r"\$\$.*?\$\$|\$.*?\$", re.S)
 CITATION = re.compile(r"\[([^\[\]]+)\]\(17-bibliography\.ipynb#([^)]+)\)")
@@ -16,11 +18,21 @@ def cells(path, kind=None):
 
 
 def source(cell):
-    return "".join(cell["source"])
+    """What a reader is shown of a cell's text."""
+    whole = "".join(cell["source"])
+    return ties.prose(whole) if cell["cell_type"] == "markdown" else whole
+
+
+def is_collapsed(cell):
+    return "hide-input" in cell["metadata"].get("tags", [])
 
 
 def text(path, kind):
     return "\n".join(map(source, cells(path, kind)))
+
+
+def main_line(path):
+    return text(path, "markdown").partition("\n## Appendix")[0]
 
 
 def words(markdown):

@@ -2,12 +2,16 @@
 
 import ast
 import base64
+import builtins
 import importlib
 import re
+import symtable
 from pathlib import Path
 
+import numbering
 import pytest
 import reading
+import ties
 from reading import cells, source, text
 
 ROOT = Path(__file__).parents[2]
@@ -22,7 +26,7 @@ LECTURES = [path for path in CHAPTERS if path.stem[:2] not in ("00", "15")]
 every_page = pytest.mark.parametrize("path", PAGES, ids=lambda path: path.stem)
 every_chapter = pytest.mark.parametrize("path", CHAPTERS, ids=lambda path: path.stem)
 every_lecture = pytest.mark.parametrize("path", LECTURES, ids=lambda path: path.stem)
-NUMBER = re.compile(r"\d+\.?\d*(?:e[-+]?\d+)?")
+PLACES = numbering.places(ROOT / "chapters")
 
 
 def outputs(path):
@@ -99,8 +103,8 @@ def test_it_opens_with_what_the_reader_will_be_able_to_do(path):
 
 
 @every_lecture
-def test_its_main_line_is_at_most_about_3000_words(path):
-    assert reading.words(text(path, "markdown")) <= 3100
+def test_its_main_line_is_at_most_3000_words(path):
+    assert reading.words(reading.main_line(path)) <= 3000
 
 
 @every_lecture
@@ -111,8 +115,8 @@ def test_it_has_a_diagram_questions_and_sources(path):
 
 
 @every_lecture
-def test_its_checks_show_as_sentences(path):
-    assert "print(claims.check" not in text(path, "code")
+def test_its_checks_take_one_line(path):
+    assert "claims.check(" not in text(path, "code")
 
 
 @every_lecture
@@ -143,18 +147,53 @@ def test_it_uses_public_names_only_and_no_plotting_library(path):
 
 
 @every_chapter
-def test_every_decimal_in_the_prose_stands_in_a_cell_or_its_output(path):
-    """A coarse net, which catches a result that changed under its sentence."""
-    names = r"(?:Sections?|Propositions?|Appendix|Python|Lemma|Theorem) [A-Z\d.]+(?: and [\d.]+)?"
-    prose = re.sub(names, "", text(path, "markdown"))
-    known = {float(x) for x in NUMBER.findall(text(path, "code") + "\n" + printed(path))}
-    missing = set()
-    for number, percent in re.findall(r"(?<![\w.])(\d+\.\d+)(\\?%)?", prose):
-        slack = 0.5001 * 10.0 ** -len(number.split(".")[1])
-        scales = (1, 100) if percent else (1,)
-        if not any(abs(scale * x - float(number)) <= slack for x in known for scale in scales):
-            missing.add(number)
-    assert not missing
+def test_every_decimal_in_the_prose_is_tied_to_the_cell_that_computes_it(path):
+    """nbval then evaluates the ties: see ``chapters/conftest.py``."""
+    whole = ["".join(cell["source"]) for cell in cells(path, "markdown")]
+    assert [(cell[:50], loose) for cell in whole if (loose := ties.loose_ends(cell))] == []
+
+
+@every_page
+def test_its_results_and_equations_are_numbered_in_order(path):
+    prose, chapter = text(path, "markdown"), path.stem.partition("-")[0].removeprefix("0")
+    results = [number for _, number, _ in numbering.RESULT.findall(prose)]
+    for numbers in (results, numbering.TAG.findall(prose)):
+        assert numbers == [f"{chapter}.{i + 1}" for i in range(len(numbers))]
+    assert prose.count("\\tag{") == len(numbering.TAG.findall(prose))
+
+
+@every_page
+def test_each_mention_of_a_number_links_to_its_place(path):
+    for cell in map(source, cells(path, "markdown")):
+        assert set(numbering.MENTION.findall(cell)) - set(PLACES) == set()
+        assert numbering.linked(cell, PLACES) == cell, "run .ci/refresh.py"
+
+
+@every_chapter
+def test_drawing_and_asserts_are_collapsed_under_a_line_that_says_what_they_do(path):
+    for cell in cells(path, "code"):
+        code = source(cell)
+        if reading.is_collapsed(cell):
+            assert code.startswith("# ") and cell["metadata"]["jupyter"]["source_hidden"]
+            continue
+        for node in ast.walk(ast.parse(code)):
+            assert not isinstance(node, ast.Assert), code
+            if isinstance(node, ast.Call) and ast.unparse(node.func).startswith("figures."):
+                assert node.lineno == node.end_lineno, code
+
+
+@every_chapter
+def test_the_code_that_is_shown_needs_none_that_is_collapsed(path):
+    """The PDF has only the code that is shown."""
+    known = set(dir(builtins)) | {"display"}
+    for cell in cells(path, "code"):
+        if not reading.is_collapsed(cell):
+            tables = [symtable.symtable(source(cell), path.name, "exec")]
+            known |= {x.get_name() for x in tables[0].get_symbols() if x.is_local()}
+            for table in tables:
+                used = {x.get_name() for x in table.get_symbols() if x.is_global()}
+                assert used <= known, source(cell)
+                tables += table.get_children()
 
 
 def test_the_readme_shows_the_books_first_picture():

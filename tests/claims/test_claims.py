@@ -1,7 +1,9 @@
 from pathlib import Path
 
+import numbering
 import numpy as np
 import pytest
+import reading
 
 from amplify_edu import claims
 from amplify_edu.claims import at_most, claim, equal, registry
@@ -21,7 +23,14 @@ def test_the_taught_form_holds_and_a_false_printed_one_fails(record):
 
 @every_claim
 def test_its_chapter_runs_it(record):
-    assert record.id in (CHAPTERS / f"{record.chapter}.ipynb").read_text(encoding="utf-8")
+    chapter = CHAPTERS / f"{record.chapter}.ipynb"
+    assert f'claims.check_chapter("{record.chapter}")' in reading.text(chapter, "code")
+
+
+@every_claim
+def test_a_numbered_claim_has_the_name_that_its_chapter_gives_it(record):
+    headings = reading.text(CHAPTERS / f"{record.chapter}.ipynb", "markdown").splitlines()
+    assert f"### {record.name}" in headings or not numbering.MENTION.search(record.name)
 
 
 def test_ids_are_unique():
@@ -107,3 +116,7 @@ def test_a_failed_check_stops_its_chapter(monkeypatch):
     monkeypatch.setattr(registry, "all_claims", lambda: (false,))
     with pytest.raises(AssertionError, match="Two: FAILED: 2 > 1"):
         claims.check("book/x")
+    with pytest.raises(AssertionError, match="Two: FAILED: 2 > 1"):
+        claims.check_chapter("01")
+    with pytest.raises(ValueError, match="no claim belongs to a chapter named '02'"):
+        claims.check_chapter("02")

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
+import reading
 
 from amplify_edu import widgets
 
@@ -12,7 +13,8 @@ NAMES = [name for name in dir(widgets) if name not in widgets.__all__]
 CHAPTERS = sorted((Path(__file__).parents[2] / "chapters").glob("*.ipynb"))
 #: Numbers that name a part of the book or of a paper, and not a setting.
 REFERENCE = re.compile(
-    r"\]\([^)]*\)|\b(chapter|section|theorem|lemma|proposition|corollary|figure|eq\.)s? \d+",
+    r"\]\([^)]*\)|\b(chapter|section|theorem|lemma|proposition|corollary|definition|assumption"
+    r"|example|figure|equation)s? \d+[bcd]?(\.\d+)?",
     re.I,
 )
 NUMBER = re.compile(r"(?<![\w.^])-?\d+(?:,\d{3})*(?:\.\d+)?(?![\d%]|\\%|\.\d)")
@@ -28,7 +30,7 @@ def prose_after(name):
         cells = json.loads(path.read_bytes())["cells"]
         for cell, following in zip(cells, cells[1:], strict=False):
             if cell["cell_type"] == "code" and f"widgets.{name}(" in "".join(cell["source"]):
-                yield "".join(following["source"])
+                yield reading.source(following)
 
 
 def unpromised(view, prose):
