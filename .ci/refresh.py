@@ -14,6 +14,7 @@ import time
 from pathlib import Path
 
 import nbformat
+from ipykernel.ipkernel import IPythonKernel
 from jupyter_core.utils import run_sync
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
@@ -26,9 +27,10 @@ sys.path.insert(0, str(CHAPTERS.parent / "tests/chapters"))
 import numbering  # noqa: E402
 import ties  # noqa: E402
 
+#: JupyterLab writes the kernel's values on opening, and marks a notebook unsaved if any differs.
 METADATA = {
-    "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
-    "language_info": {"name": "python", "pygments_lexer": "ipython3"},
+    "kernelspec": {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"},
+    "language_info": IPythonKernel.language_info,
 }
 #: A progress bar redraws its line after each carriage return, and wipes it at the end.
 PROGRESS = re.compile(r"\r[^\n]*\r")
