@@ -33,11 +33,11 @@ def _two_episodes_by_clock(family: ae.TaskFamily) -> ae.TaskFamily:
 @claim(
     "stability/remark-1",
     "Remark 1",
-    "k-shot learning and contextual MDPs are task families, and Markov policies are among the "
+    "Few-shot learning and contextual MDPs are task families, and Markov policies are among the "
     "history-dependent ones.",
     "holds",
     CHAPTER,
-    name="What a task family can express",
+    name="Proposition 8.10. What a task family can express",
 )
 def remark_1() -> Iterator[Comparison]:
     for family in _small_families(steps=2):
@@ -72,7 +72,7 @@ def _two_corridors() -> ae.TaskFamily:
     "repaired",
     CHAPTER,
     "It bounds a loss by CT, but there are n = T+1 decisions.",
-    name="The counting bound",
+    name="Theorem 8.6. The finite-class bound",
 )
 def proposition_1() -> Iterator[Comparison]:
     one_pull = ae.bernoulli_bandits([[1, 0], [0, 1]], steps=1, weights=[0.6, 0.4])
@@ -121,7 +121,7 @@ def _memorizer(family: ae.TaskFamily, known: np.ndarray) -> ae.HistoryPolicy:
     "repaired",
     CHAPTER,
     "Trying both arms is not optimal: at n = 3 it earns 1.667, and the optimum 1.776.",
-    name="Memorizing the sample",
+    name="Example 8.9. Memorizing the sample",
 )
 def appendix_f() -> Iterator[Comparison]:
     levels = 16

@@ -144,7 +144,7 @@ def string_task(
             arrow((t - 1, before), (t, b), **(likely if b == bits[t - 1] else flipped))
     for t, bit in enumerate(bits, start=1):
         ax.text(t, 1.33, f"x{'₀₁₂₃₄₅₆'[t]} = {bit}", ha="center", va="center")
-    ax.text(n + 1.3, 1.33, f"f(x) = {label}", ha="center", va="center")
+    ax.text(n + 1.3, 1.33, f"label {label}", ha="center", va="center")
     for a, color in enumerate(ACTION_COLORS):
         box = {"boxstyle": "round,pad=0.4", "facecolor": "white", "edgecolor": color}
         words = f"answer {a}\ncosts {int(a != label)}"

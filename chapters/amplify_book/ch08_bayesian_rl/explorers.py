@@ -90,7 +90,7 @@ def luckiest_policy() -> View:
             log="x",
             ylim=(0, 1),
             marks={"_": policies},
-            title="Luck grows slowly with the choice",
+            title="The gap grows slowly with the choice",
             xlabel="policies to choose from",
             ylabel="90th percentile of the gap",
             ax=right,
@@ -107,7 +107,7 @@ def luckiest_policy() -> View:
 
 @live
 def finite_class_bound() -> View:
-    """Set the counting bound beside the exact regret of ERM on a safe and a risky arm."""
+    """Set the finite-class bound beside the exact regret of ERM on a safe and a risky arm."""
     sizes, axis, delta = (1, 2, 5, 10, 20, 50, 100, 200), np.logspace(0, 8, 33).round(), 0.1
 
     @cache
@@ -134,7 +134,7 @@ def finite_class_bound() -> View:
         promised = [bounds.finite_class_regret(n, delta) for n in axis]
         figures.curves(
             axis,
-            {"the counting bound": promised, "the cap nC": bounds.regret_cap},
+            {"the finite-class bound": promised, "the trivial bound nC": bounds.regret_cap},
             roles=["bound", "baseline"],
             ax=right,
         )
