@@ -39,7 +39,7 @@ def _discounted_wins(priors: np.ndarray, gamma: float, index_gamma: float | None
     "index maximizes the expected discounted wins.",
     "cited",
     CHAPTER,
-    name="The index theorem",
+    name="Theorem 8b.2. The index theorem",
 )
 def index_theorem() -> Iterator[Comparison]:
     gamma = 0.6  # what follows 24 pulls is worth less than 2e-5
@@ -56,6 +56,7 @@ def index_theorem() -> Iterator[Comparison]:
     "0.0024 (n - 1).",
     "own",
     CHAPTER,
+    name="Proposition 8b.3. Greedy play stops learning",
 )
 def greedy_regret() -> Iterator[Comparison]:
     rate, _ = quad(lambda x: (3 - np.sqrt(4 / x - 3)) / 2 * (1 - x) ** 3 / 6, 1 / 3, 1)

@@ -18,7 +18,7 @@ CHAPTER = "09-lower-bound"
     "probability at least 1 - 100/2^T. That passes any δ < 1 once T is large enough.",
     "holds",
     CHAPTER,
-    name="The lower bound",
+    name="Theorem 9.3. The lower bound",
 )
 def proposition_2() -> Iterator[Comparison]:
     for horizon, size in [(1, 2), (2, 2), (2, 4), (3, 4)]:
@@ -36,12 +36,12 @@ def proposition_2() -> Iterator[Comparison]:
 @claim(
     "stability/appendix-e",
     "Appendix E",
-    "ERM's expected regret is u/2 without noise, where u = (1-2^-T)^N, and (1-2ε)^T·W for parity "
-    "labels and 0 < ε < min(1/2, 1/N). At N = 2^T these tend to 1/(2e) and 1/e.",
+    "ERM's expected regret is u/2 without noise, where u = (1-2^-T)^N, and (1-2ε)^T·P_odd for "
+    "parity labels and 0 < ε < min(1/2, 1/N). At N = 2^T these tend to 1/(2e) and 1/e.",
     "repaired",
     CHAPTER,
-    "It chooses the labels f after the sample is drawn, and its variance lacks a factor 1/N.",
-    name="ERM's exact regret",
+    "It chooses the labels after the sample is drawn, and its variance lacks a factor 1/N.",
+    name="Proposition 9.7. The regret on noisy parity",
 )
 def appendix_e() -> Iterator[Comparison]:
     for what, noise in [("no noise", 0.0), ("noisy parity", 0.0125)]:
@@ -63,7 +63,7 @@ def appendix_e() -> Iterator[Comparison]:
     constant = ae.LowerBound(2, noise=0.025).family(labels=[0] * 4)
     yield equal("constant labels leave no regret", ae.regret_sweep(constant, [4]).quantile(1), 0)
     variance, printed = (2 * regret_std(20, k)) ** 2, 1 / math.e - 2 / math.e**2
-    yield equal("N times the variance of U is 1/e - 2/e²", k * variance, printed, tolerance=1e-5)
+    yield equal("N times the variance of Z is 1/e - 2/e²", k * variance, printed, tolerance=1e-5)
     yield equal("as printed, the variance itself is 1/e - 2/e²", variance, printed, refutes=True)
 
 
@@ -76,7 +76,7 @@ def appendix_e() -> Iterator[Comparison]:
     CHAPTER,
     "It says at most (k-1)/k of the optimal cost; the policy is right in at least (k-1)/k of the "
     "episodes.",
-    name="Guess, then correct",
+    name="Proposition 9.6. Guess, then correct",
 )
 def k_shot() -> Iterator[Comparison]:
     def guess_then_correct(history: tuple[int, ...]) -> list[float] | int:

@@ -18,7 +18,7 @@ GRAY_CODE = np.array([0, 1, 3, 2, 6, 7, 5, 4])
 def _string_map(ax: Axes, losses: np.ndarray, seen: np.ndarray) -> None:
     """Draw the 64 strings as a board, colored by the loss on each."""
     row, column = np.argsort(GRAY_CODE)[np.array(np.divmod(np.arange(64), 8))]
-    verdicts = {"right": "#EEEEEE", "a coin": "#999999", "wrong": figures.COLORS["plain"]}
+    verdicts = {"correct": "#EEEEEE", "a coin": "#999999", "wrong": figures.COLORS["plain"]}
     for i, (name, color) in enumerate(verdicts.items()):
         which = np.rint(2 * losses) == i
         ax.plot(column[which], row[which], "s", color=color, markersize=19)
@@ -44,10 +44,6 @@ def unseen_strings() -> View:
         "always 0": np.zeros(64, int),
         "random": rng.integers(2, size=64),
     }
-    means = {
-        name: [ae.LowerBound(6, noise=noise).expected_regret(size) for size in sizes]
-        for name, noise in [("mean at ε = 0", 0), ("mean for noisy parity", small)]
-    }
 
     @cache
     def learn(labels: str, noise: float) -> tuple[np.ndarray, np.ndarray]:
@@ -57,25 +53,26 @@ def unseen_strings() -> View:
 
     def draw(left: Axes, right: Axes, size: int, noise: float, labels: str) -> str:
         (losses, regrets), i = learn(labels, noise), sizes.index(size)
+        means = [ae.LowerBound(6, noise=noise).expected_regret(n) for n in sizes]
         _string_map(left, losses[i], counts[i])
         figures.curves(
             sizes,
-            {"this sample": regrets, **means},
-            roles=["plain", "truth", "truth"],
+            {"this sample": regrets, "mean over samples, for parity": means},
+            roles=["plain", "truth"],
             xlim=(0, 256),
             ylim=(-0.02, 0.8),
             marks={"this N": size},
-            title="One sample beside the closed forms",
+            title="One sample beside the formula",
             xlabel="tasks N",
             ylabel="regret",
             ax=right,
         )
-        return f"{np.sum(counts[i] == 0)} of 64 strings are unseen; the regret is {regrets[i]:.3f}"
+        return f"{np.sum(counts[i] == 0)} of 64 strings are missing; the regret is {regrets[i]:.3f}"
 
     controls = {
         "size": Slider("tasks N", 64, 4, 256, 4),
-        "noise": Choice("noise ε", small, (0.0, small)),
-        "labels": Choice("labels f", "parity", list(labelings)),
+        "noise": Choice("noise ε", 0.0, (0.0, small)),
+        "labels": Choice("labels", "parity", list(labelings)),
     }
     return View(draw, controls, panels=2)
 
@@ -94,7 +91,7 @@ def large_regret() -> View:
         room = np.maximum(mean - level, 1e-9)
         figures.curves(
             horizons,
-            {"mean, ± 1 standard deviation": mean, "level r": level},
+            {"mean, ± 1 standard deviation": mean, "level ν": level},
             roles=["plain", "baseline"],
             ylim=(0, 0.4),
             title="The regret settles on its mean",
@@ -112,10 +109,10 @@ def large_regret() -> View:
         )
         figures.curves(
             horizons,
-            {"exact": exact, "Chebyshev's floor": np.maximum(1 - variance / room**2, 0)},
+            {"exact": exact, "Chebyshev's bound": np.maximum(1 - variance / room**2, 0)},
             roles=["plain", "bound"],
             ylim=(-0.03, 1.03),
-            title="The chance of a regret above r",
+            title="The chance of a regret above ν",
             xlabel="bits T",
             ylabel="probability",
             ax=right,
@@ -126,7 +123,7 @@ def large_regret() -> View:
         )
 
     controls = {
-        "level": Slider("level r", 0.1, 0.0, 0.35, 0.01),
+        "level": Slider("level ν", 0.1, 0.0, 0.35, 0.01),
         "multiple": Choice("tasks per string, N/2ᵀ", 1, (0.5, 1, 2, 3)),
     }
     return View(draw, controls, panels=2, tried={"level": (0.25,)})

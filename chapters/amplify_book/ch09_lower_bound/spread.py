@@ -4,7 +4,7 @@ import math
 
 
 def regret_std(horizon: int, size: int) -> float:
-    """The standard deviation of half the unseen share, in ``size`` draws from 2^T strings."""
+    """The standard deviation of half the missing mass, in ``size`` draws from 2^T strings."""
     k = 2**horizon
     u = math.exp(size * math.log1p(-1 / k))
     # Two strings are both unseen with chance u² (1 + excess); expm1 avoids a cancellation.

@@ -64,7 +64,7 @@ def few_users() -> View:
         )
 
     controls = {
-        "size": Choice("users seen N", 4, (1, 2, 4, 8, 16, 64)),
+        "size": Choice("users seen N", 3, (1, 2, 3, 4, 8, 16, 64)),
         "sample": Slider("sample number", 0, 0, samples[-1]),
         "hold": Choice("hold k", 4, (2, 4, 8)),
     }
@@ -115,8 +115,8 @@ def price_of_holding() -> View:
         return "expected regret " + ", ".join(parts)
 
     controls = {
-        "tau": Choice("middle sensitivity τ", 0.3, (0.1, 0.15, 0.2, 0.3, 0.5, 0.7, 1, 2)),
-        "mu_kale": Choice("Kale's click rate μ", 0.3, (0.1, 0.2, 0.3, 0.4, 0.5)),
+        "tau": Choice("middle sensitivity", 0.3, (0.1, 0.15, 0.2, 0.3, 0.5, 0.7, 1, 2)),
+        "mu_kale": Choice("Kale's appeal", 0.3, (0.1, 0.2, 0.3, 0.4, 0.5)),
         "size": Choice("users seen N", 2, (1, 2, 4, 8)),
     }
     return View(draw, controls, panels=2, on_release=True)
