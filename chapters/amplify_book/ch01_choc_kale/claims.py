@@ -41,7 +41,7 @@ def transition() -> Iterator[Comparison]:
 
 @claim(
     "book/bounded-gap",
-    "The bounded gap",
+    "Proposition 1.4. The action gap is bounded",
     "In Choc-Kale, Kale's lead Q*(p, Kale) - Q*(p, Choc) lies between -6 and 4γτ/(1-γβ).",
     "own",
     CHAPTER,

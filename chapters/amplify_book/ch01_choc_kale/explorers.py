@@ -26,7 +26,7 @@ def diet() -> View:
             {"_": user.satisfaction(p[kale, :101])},
             roles=["truth"],
             ylim=(0, 1),
-            title="The diet sets where satisfaction settles",
+            title="The share of Kale sets the satisfaction",
             xlabel="step",
             ylabel="satisfaction s",
             ax=left,
@@ -36,14 +36,14 @@ def diet() -> View:
             {"_": settled},
             roles=["truth"],
             ylim=(0, 5),
-            marks={"this diet": kale},
-            title="A mixed diet earns the most" if best else "Here Kale never pays for itself",
+            marks={"this share": kale},
+            title="A mix earns the most" if best else "Here Kale never pays for itself",
             xlabel="Kale in every 10 items",
             ylabel="long-run reward per step",
             ax=right,
         )
         return (
-            f"{settled[kale]:.2f} per step; the best diet, {best} in 10, earns {settled[best]:.2f}"
+            f"{settled[kale]:.2f} per step; the best share, {best} in 10, earns {settled[best]:.2f}"
         )
 
     controls = {"kale": Slider("Kale in every 10 items", 2, 0, 10), "beta": MEMORY}

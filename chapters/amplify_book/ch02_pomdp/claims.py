@@ -59,10 +59,10 @@ def _shifted_ice() -> tuple[_Case, float]:
 @claim(
     "amplification/equation-1",
     "Equation 1",
-    "With the Bayes filter for U, a policy's value obeys Bellman's equation on beliefs.",
+    "With the Bayes filter as the update, a policy's value obeys the Bellman equation on beliefs.",
     "holds",
     "02-pomdp",
-    name="The belief MDP",
+    name="Theorem 2.1. The belief MDP",
 )
 def equation_1() -> Iterator[Comparison]:
     def by_beliefs(pomdp: ae.POMDP, belief: np.ndarray, steps: int) -> float:
@@ -98,13 +98,13 @@ def equation_1() -> Iterator[Comparison]:
 @claim(
     "amplification/equation-3",
     "Equation 3",
-    "If every history's belief in the current state is within ε of its summary's in total "
-    "variation, and the rewards span R, the learner's limit is within δ = εR/(1-γ)² of Q*.",
+    "If every history's belief in the current state is within ε_b of its summary's in total "
+    "variation, and the rewards span R, the learner's limit is within δ = ε_b R/(1-γ)² of Q*.",
     "repaired",
     "02-pomdp",
     "It bounds Q^π, the true value of the learned policy, which can be almost 2δ from Q*. Its "
     "r_max must be the range of the rewards. And it is said to follow from eq. 2, which is weaker.",
-    name="The price of pooling, in the Q-values",
+    name="Theorem 2.4. The error of a summary, part 1",
 )
 def equation_3() -> Iterator[Comparison]:
     ice = _on_ice(ae.thin_ice(0.001, 0.9))
@@ -123,13 +123,13 @@ def equation_3() -> Iterator[Comparison]:
 @claim(
     "amplification/equation-2",
     "Equation 2",
-    "Under the conditions of eq. 3, the learner's greedy policy loses at most 2δ, and so at most "
-    "2εR/(1-γ)³.",
+    "Under the conditions of part 1, the learner's greedy policy loses at most 2δ, and so at "
+    "most 2ε_b R/(1-γ)³.",
     "repaired",
     "02-pomdp",
     "Its r_max must be the range of the rewards, and ε must concern the state in which the next "
     "action is taken. It then holds, with a factor 1/(1-γ) to spare.",
-    name="The price of pooling, in the return",
+    name="Theorem 2.4. The error of a summary, part 2",
 )
 def equation_2() -> Iterator[Comparison]:
     for c in [*_cases(), _on_ice(ae.thin_ice(1e-5, 0.99))]:

@@ -10,7 +10,7 @@ from amplify_book.ch02_pomdp.instances import pooling_errors
 from amplify_edu import figures
 from amplify_edu.widgets import Choice, Slider, View, live
 
-DRIFT = Slider("drift of the tiger", 0.1, 0.0, 0.5, 0.05)
+DRIFT = Slider("switching probability", 0.1, 0.0, 0.5, 0.05)
 GRID = np.linspace(0, 1, 2001)
 
 
@@ -76,17 +76,17 @@ def tiger_bounds() -> View:
 
 @live
 def ice_bounds() -> View:
-    """Compare the price of pooling with the truth on thin ice, where it is nearly attained."""
+    """Compare Theorem 2.4 with the truth on thin ice, where its bounds are nearly attained."""
     epsilons = (1e-5, 1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3)
 
     @cache
     def measure(epsilon: float, gamma: float) -> tuple[float, ...]:
         delta = epsilon / (1 - gamma) ** 2
-        return *pooling_errors(ae.thin_ice(epsilon, gamma)), delta, 2 * delta / (1 - gamma)
+        return *pooling_errors(ae.thin_ice(epsilon, gamma)), delta
 
     def draw(left: Axes, right: Axes, epsilon: float, gamma: float) -> str:
-        error, loss, delta, printed = np.array([measure(e, gamma) for e in epsilons]).T
-        i, marks, limits = epsilons.index(epsilon), {"this ε": epsilon}, (1e-5, 1e6)
+        error, loss, delta = np.array([measure(e, gamma) for e in epsilons]).T
+        i, marks, limits = epsilons.index(epsilon), {"this ε_b": epsilon}, (1e-5, 1e4)
         figures.curves(
             epsilons,
             {"largest Q-error": error, "δ": delta},
@@ -94,30 +94,30 @@ def ice_bounds() -> View:
             log="xy",
             ylim=limits,
             marks=marks,
-            title="For small ε the Q-error reaches δ",
-            xlabel="ε",
+            title="For small ε_b the Q-error reaches δ",
+            xlabel="belief error ε_b",
             ylabel="Q-error",
             ax=left,
         )
         figures.curves(
             epsilons,
-            {"true loss": loss, "2δ": 2 * delta, "the paper's bound": printed},
-            roles=["truth", "bound", "printed"],
+            {"true loss": loss, "2δ": 2 * delta},
+            roles=["truth", "bound"],
             log="xy",
             ylim=limits,
             marks=marks,
             title="The loss stays under 2δ",
-            xlabel="ε",
+            xlabel="belief error ε_b",
             ylabel="loss from the start",
             ax=right,
         )
         return (
             f"δ = {delta[i]:.3g}; the Q-error is {error[i] / delta[i]:.3f} δ and "
-            f"the loss {loss[i] / delta[i]:.3f} δ; the paper allows {printed[i] / delta[i]:.0f} δ"
+            f"the loss {loss[i] / delta[i]:.3f} δ"
         )
 
     controls = {
-        "epsilon": Choice("ε", 1e-3, epsilons),
+        "epsilon": Choice("belief error ε_b", 1e-3, epsilons),
         "gamma": Choice("discount γ", 0.9, (0.5, 0.8, 0.9, 0.95, 0.98)),
     }
     return View(draw, controls, panels=2, on_release=True)
@@ -154,7 +154,7 @@ def tiger_windows() -> View:
         epsilon, mean, _, _, loss = table.round(6).clip(0) + 0.0
         figures.curves(
             lengths,
-            {"largest (ε)": epsilon, "visit-weighted mean": mean},
+            {"largest (ε_b)": epsilon, "visit-weighted mean": mean},
             roles=["truth", "baseline"],
             ylim=(0, 1.02),
             title="How far a window is from the belief",
@@ -175,7 +175,7 @@ def tiger_windows() -> View:
             ax=right,
         )
         return (
-            f"ε: {', '.join(f'{x:.2f}' for x in epsilon)}; "
+            f"ε_b: {', '.join(f'{x:.2f}' for x in epsilon)}; "
             f"loss: {', '.join(f'{x:.2f}' for x in loss)}"
         )
 

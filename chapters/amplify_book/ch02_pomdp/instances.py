@@ -1,4 +1,4 @@
-"""What a learner loses by pooling histories on thin ice, where that can be found exactly."""
+"""What a learner loses by its summary on thin ice, where that can be found exactly."""
 
 import numpy as np
 

@@ -25,7 +25,7 @@ def _worst_loss(mdp: ae.MDP, error: float) -> np.ndarray:
     "repaired",
     "03-snr",
     "It allows a gap of exactly 2δ, where the estimates can tie.",
-    name="Clear gaps lose nothing",
+    name="Corollary 3.6. Three regimes, part 1",
 )
 def snr() -> Iterator[Comparison]:
     for mdp in instances():
@@ -44,7 +44,7 @@ def snr() -> Iterator[Comparison]:
     "A policy greedy for Q-values off by at most δ loses at most 2δ/(1-γ), and can lose that much.",
     "holds",
     "03-snr",
-    name="The greedy loss",
+    name="Theorem 3.3. The loss of a greedy policy",
 )
 def greedy_loss() -> Iterator[Comparison]:
     for mdp, error in product(instances(), ERRORS):
@@ -57,18 +57,18 @@ def greedy_loss() -> Iterator[Comparison]:
 @claim(
     "amplification/third-regime",
     "Section 4.2, the third regime",
-    "If every action is either within σ of the best or more than 2δ behind, the loss is at most "
-    "σ/(1-γ).",
+    "If every action is either within D_max of the best or more than 2δ behind, the loss is at "
+    "most D_max/(1-γ).",
     "repaired",
     "03-snr",
     "It asks this of the second-best action only, which suffices for two actions but not three.",
-    name="Separated gaps lose little",
+    name="Corollary 3.6. Three regimes, part 3",
 )
 def third_regime() -> Iterator[Comparison]:
     for mdp, error in product(instances(), ERRORS):
         bound = ae.signal_to_noise(mdp, error).loss_bound
-        yield at_most("the worst loss is at most σ/(1-γ)", _worst_loss(mdp, error).max(), bound)
+        yield at_most("the worst loss is at most D_max/(1-γ)", _worst_loss(mdp, error).max(), bound)
     three = ae.MDP([[[1], [1], [1]]], [[1, 0.99, 0.1]], gamma=0.9)
     printed = ae.solve(three).action_gap / (1 - three.gamma)
-    what = "as printed, the action gap can stand for σ, even with three actions"
+    what = "as printed, the action gap can stand for D_max, even with three actions"
     yield at_most(what, _worst_loss(three, 0.5), printed, refutes=True)

@@ -63,7 +63,7 @@ def three_regimes() -> View:
         )
         figures.curves(
             errors,
-            {"worst loss": truth, "σ/(1-γ)": bound, "2δ/(1-γ)": 2 * errors / (1 - gamma)},
+            {"worst loss": truth, "D_max/(1-γ)": bound, "2δ/(1-γ)": 2 * errors / (1 - gamma)},
             roles=["truth", "bound", "bound"],
             marks={"this δ": q_error},
             title="The worst loss stays under both bounds",

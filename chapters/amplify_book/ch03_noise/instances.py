@@ -8,7 +8,7 @@ import amplify_edu as ae
 
 #: The value of the action taken never changes, yet the best action does. Holding for 2 loses 0.9.
 TRAPDOOR = ae.MDP.deterministic([[1, 0], [1, 1]], [[1, 0], [1, 2]], gamma=0.9)
-#: From state 0, holding for 2 steps loses exactly what Theorem 1 allows.
+#: From state 0, holding for 2 steps loses exactly what chapter 4's bound allows.
 ZIGZAG = ae.MDP.deterministic(
     [[1, 2], [0, 0], [0, 0]], np.array([[-0.9, -0.9], [-1, 1], [1, -1]]), gamma=0.9
 )

@@ -16,7 +16,7 @@ DISCOUNT = Choice("discount γ", 0.99, (0.9, 0.95, 0.99))
 def draw_learners(
     left: Axes, right: Axes, results: dict[str, ae.LearningResult], roles: list[str]
 ) -> str:
-    """Draw what learners serve and earn, beside the optimum and the coin, at γ = 0.99."""
+    """Draw what learners serve and earn, beside the optimum and the random policy."""
     user = ae.ChocKale()
     mdp, s = user.mdp(0.99, n_states=401), user.satisfaction(user.grid(401))
     best, coin = ae.solve(mdp), ae.evaluate(mdp, np.full((401, 2), 0.5))[200]
@@ -38,7 +38,7 @@ def draw_learners(
     returns = {name: np.sort(result.returns) for name, result in results.items()}
     figures.curves(
         runs,
-        {**returns, "optimum": best.v[200], "blind coin": coin},
+        {**returns, "optimum": best.v[200], "random policy": coin},
         roles=[*roles, "truth", "baseline"],
         kind="dots",
         ylim=(0, 300),
@@ -48,4 +48,4 @@ def draw_learners(
         ax=right,
     )
     means = (f"{name} {r.mean:.1f} ± {r.margin:.1f}" for name, r in results.items())
-    return f"{'; '.join(means)}; optimum {best.v[200]:.1f}; coin {coin:.1f}"
+    return f"{'; '.join(means)}; optimum {best.v[200]:.1f}; random policy {coin:.1f}"
