@@ -29,19 +29,19 @@ def _all() -> list[Held]:
 @claim(
     "amplification/lemma-1",
     "Lemma 1",
-    "V^π - V^ρ is the expected discounted sum, along ρ's path, of V^π(s) - Q^π(s, ρ(s)).",
+    "V^π - V^π′ is the expected discounted sum, along the path of π′, of V^π(s) - Q^π(s, π′(s)).",
     "holds",
     CHAPTER,
-    name="The difference of two policies",
+    name="Lemma 4.5. The performance difference of any two policies",
 )
 def lemma_1() -> Iterator[Comparison]:
     rng = np.random.default_rng(0)
     for mdp in instances():
-        pi, rho = rng.integers(mdp.n_actions, size=(2, mdp.n_states))
+        pi, other = rng.integers(mdp.n_actions, size=(2, mdp.n_states))
         v = ae.evaluate(mdp, pi)
-        total = ae.evaluate(mdp, rho, rewards=v[:, None] - mdp.lookahead(v))
+        total = ae.evaluate(mdp, other, rewards=v[:, None] - mdp.lookahead(v))
         what = "the sum is the difference of two random policies' values"
-        yield equal(what, v - ae.evaluate(mdp, rho), total)
+        yield equal(what, v - ae.evaluate(mdp, other), total)
 
 
 def _summed_advantages(case: Held, terms: int) -> np.ndarray:
@@ -63,7 +63,7 @@ def _summed_advantages(case: Held, terms: int) -> np.ndarray:
     "repaired",
     CHAPTER,
     "Its sum runs to k, one step too far.",
-    name="The price of one block",
+    name="Lemma 4.6. The loss of one block",
 )
 def lemma_2() -> Iterator[Comparison]:
     for c in _all():
@@ -102,7 +102,7 @@ def _gap_comparisons(
     "repaired",
     CHAPTER,
     WRONG_L,
-    name="One block widens the gap",
+    name="Lemma 4.7. One block widens the gap",
 )
 def lemma_3() -> Iterator[Comparison]:
     def taught(gap: np.ndarray, drift: float, gamma: float, k: int) -> np.ndarray:
@@ -119,7 +119,7 @@ def lemma_3() -> Iterator[Comparison]:
     "repaired",
     CHAPTER,
     WRONG_L,
-    name="The cost of holding",
+    name="Theorem 4.3. The cost of holding",
 )
 def theorem_1() -> Iterator[Comparison]:
     for c in _all():
@@ -143,7 +143,7 @@ def theorem_1() -> Iterator[Comparison]:
     "repaired",
     CHAPTER,
     WRONG_L,
-    name="The amplified gap",
+    name="Theorem 4.4. The amplified gap",
 )
 def theorem_2() -> Iterator[Comparison]:
     return _gap_comparisons(ae.amplified_gap_bound, printed_amplified_gap_bound, lambda c: c.q)
@@ -152,13 +152,13 @@ def theorem_2() -> Iterator[Comparison]:
 @claim(
     "amplification/epsilon-max",
     "Section 4.2, ε_max",
-    "In the held problem, a belief error ε gives a Q-error of at most εR/((1-γ)²·S_k), with R the "
-    "range of the rewards. If A ≥ (k-1)Λ and ε < (1-γ)²·S_k·(A·S_k - B_k)/(2R), that cannot hide "
-    "the best held action. The printed ε_max uses the single step's Q-error, which is S_k times "
-    "as large, and the printed Theorem 2 at A = 2kL/(1-γ).",
+    "In the held problem, a belief error ε_b gives a Q-error of at most ε_b·R/((1-γ)²·S_k), with "
+    "R the range of the rewards. If A ≥ (k-1)Λ and ε_b < (1-γ)²·S_k·(A·S_k - B_k)/(2R), that "
+    "cannot hide the best held action. The printed ε_max uses the single step's Q-error, which is "
+    "S_k times as large, and the printed Theorem 2 at A = 2kL/(1-γ).",
     "holds",
     CHAPTER,
-    name="The tolerable error",
+    name="Proposition 4.12. The tolerable error",
 )
 def epsilon_max() -> Iterator[Comparison]:
     ice = ae.thin_ice(epsilon=0.001, gamma=0.9)
@@ -192,7 +192,7 @@ def epsilon_max() -> Iterator[Comparison]:
     "repaired",
     CHAPTER,
     "It needs L_any, and is not uniform: at any fixed smoothness, a near-tie can shrink.",
-    name="The slow limit",
+    name="Corollary 4.8. The slow limit",
 )
 def corollary_1() -> Iterator[Comparison]:
     for n in (50, 500, 5000):

@@ -114,7 +114,7 @@ def holding_bounds() -> View:
 
     controls = {
         "hold": Slider("hold k", 5, 1, 10),
-        "model": Choice("model", "ring, 1,000 states", list(models)),
+        "model": Choice("model", "slow Choc-Kale", list(models)),
     }
     return View(draw, controls, panels=2)
 

@@ -16,18 +16,18 @@ WRONG_L = "It is false for the paper's L, which watches only the action taken."
 
 
 def printed_holding_loss_bound(smoothness: float, gamma: float, hold: int) -> float:
-    """Return ``2kL / (1 - gamma)``, the loss of Theorem 1."""
+    """Return ``2kL / (1 - gamma)``, the loss of the paper's Theorem 1."""
     return 2 * hold * smoothness / (1 - gamma)
 
 
 def printed_lossless_gap_bound(gap: ArrayLike, smoothness: float, gamma: float, hold: int) -> Any:
-    """Return ``A * S_k - 2L * f(k)``, which Lemma 3 promises where ``A >= 2kL``."""
+    """Return ``A * S_k - 2L * f(k)``, the gap of the paper's Lemma 3, for ``A >= 2kL``."""
     compounded = np.multiply(gap, ae.discounted_steps(hold, gamma))
     return compounded - 2 * smoothness * ae.discounted_ramp(hold, gamma)
 
 
 def printed_amplified_gap_bound(gap: ArrayLike, smoothness: float, gamma: float, hold: int) -> Any:
-    """Return Lemma 3's gap less Theorem 1's loss, which Theorem 2 promises where ``A >= 2kL``."""
+    """Return that gap less that loss, which the paper's Theorem 2 promises for ``A >= 2kL``."""
     widened = printed_lossless_gap_bound(gap, smoothness, gamma, hold)
     return widened - printed_holding_loss_bound(smoothness, gamma, hold)
 

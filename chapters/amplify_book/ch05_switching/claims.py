@@ -1,4 +1,4 @@
-"""The claims of chapter 5: what an agent does under a switching cost."""
+"""The claims of chapter 5: what an agent does under a switching penalty."""
 
 from collections.abc import Iterator
 
@@ -18,7 +18,7 @@ CHAPTER = "05-switching-cost"
     "whose state includes the previous action.",
     "holds",
     CHAPTER,
-    name="Keep or switch",
+    name="Theorem 5.2. Keep or switch",
 )
 def equation_4() -> Iterator[Comparison]:
     rng, gamma, sequences = np.random.default_rng(0), 0.15, np.indices([2] * 12).reshape(12, -1)
@@ -40,22 +40,23 @@ def equation_4() -> Iterator[Comparison]:
 @claim(
     "book/shifted-lead",
     "The shifted lead",
-    "If two actions have the same transitions, a cost adds at most (1+γ)T to the lead of the "
+    "If two actions have the same transitions, a penalty adds at most (1+γ)T to the lead of the "
     "action just taken. It adds exactly that to a constant lead of at least (1-γ)T.",
     "own",
     CHAPTER,
+    name="Theorem 5.4. The shifted lead",
 )
 def shifted_lead() -> Iterator[Comparison]:
     gamma, cost = 0.9, 1.5
     most = (1 + gamma) * cost
 
     def added(mdp: ae.MDP) -> np.ndarray:
-        """``[s]``: what the cost adds to the lead of action 1, after action 1."""
+        """``[s]``: what the penalty adds to the lead of action 1, after action 1."""
         after_one = Charged(mdp, cost).q[1]
         return (after_one - mdp.rewards) @ [-1, 1]
 
     turning = ae.ring(gamma=gamma, n_states=200)
-    yield at_most("on a ring, the cost adds at most (1+γ)T", added(turning), most)
+    yield at_most("on a ring, the penalty adds at most (1+γ)T", added(turning), most)
     constant = [ae.MDP([[[1], [1]]], [[0, lead]], gamma) for lead in (0.16, 1, 5)]
     yield equal("it adds exactly that to a constant lead", [added(m) for m in constant], most)
     wide = turning.rewards @ [-1, 1] >= (1 - gamma) * cost

@@ -9,7 +9,7 @@ import amplify_edu as ae
 from amplify_edu import figures
 from amplify_edu.widgets import Choice, Slider, View, live
 
-COST = "switching cost T"
+COST = "switching penalty T"
 
 
 @live
@@ -41,7 +41,7 @@ def hysteresis() -> View:
             ylim=(-6, 6) if cost <= 3 else (-25, 25),
             title="Between the lines, the action is kept",
             xlabel="exposure p",
-            ylabel="lead before the charge",
+            ylabel="lead before the penalty",
             ax=left,
         )
         figures.curves(
@@ -49,7 +49,7 @@ def hysteresis() -> View:
             {"_": path},
             roles=["rival"],
             ylim=(-6, 10.5),
-            title="The cost sets the length of the streaks",
+            title="The penalty sets the streaks' length",
             xlabel="step",
             ylabel="exposure p",
             ax=right,
@@ -64,7 +64,7 @@ def hysteresis() -> View:
 
 @live
 def shock() -> View:
-    """Sound a rare alarm, and compare an agent that holds with one that pays to switch."""
+    """Sound a rare alarm, and compare holding with a switching penalty."""
     sizes, weather = (0.5, 1, 2, 3, 5, 10, 20, 50), [[[0.98, 0.02]] * 2, [[0.3, 0.7]] * 2]
     mdps = [ae.MDP(weather, np.diag([1, size]), gamma=0.9) for size in sizes]
     best = np.array([ae.solve(mdp).v[0] for mdp in mdps])
@@ -77,20 +77,20 @@ def shock() -> View:
         return [s.policy for s in solutions], best - [s.v[0] for s in solutions]
 
     @cache
-    def paying(cost: float) -> tuple[list[np.ndarray], np.ndarray]:
+    def penalized(cost: float) -> tuple[list[np.ndarray], np.ndarray]:
         policies = [ae.solve(ae.with_switching_cost(mdp, cost)).policy for mdp in mdps]
         free = (ae.with_switching_cost(mdp, 0) for mdp in mdps)
         return policies, best - [ae.evaluate(*pair)[0] for pair in zip(free, policies, strict=True)]
 
     def draw(left: Axes, right: Axes, size: float, hold: int, cost: float) -> str:
-        (held, held_loss), (paid, paid_loss), i = holding(hold), paying(cost), sizes.index(size)
+        (held, held_loss), (paid, paid_loss), i = holding(hold), penalized(cost), sizes.index(size)
         actions = [0]
         for state in alarm:
             actions.append(paid[i][2 * state + actions[-1]])
         traces = {
             "alarm": alarm,
             "holding": held[i][alarm[steps // hold * hold]] - 0.03,
-            "switching cost": np.array(actions[1:]) + 0.03,
+            "switching penalty": np.array(actions[1:]) + 0.03,
         }
         figures.curves(
             steps,
@@ -106,7 +106,7 @@ def shock() -> View:
         left.set_yticks([0, 1])
         figures.curves(
             sizes,
-            {"holding": held_loss, "switching cost": paid_loss},
+            {"holding": held_loss, "switching penalty": paid_loss},
             roles=["cured", "rival"],
             log="x",
             ylim=(-0.3, 10),
@@ -117,8 +117,8 @@ def shock() -> View:
             ax=right,
         )
         for ax in (left, right):  # both cures are blue, so one is dashed
-            next(x for x in ax.lines if x.get_label() == "switching cost").set_linestyle("--")
-        return f"holding loses {abs(held_loss[i]):.2f}; the switching cost {abs(paid_loss[i]):.2f}"
+            next(x for x in ax.lines if x.get_label() == "switching penalty").set_linestyle("--")
+        return f"holding loses {abs(held_loss[i]):.2f}; the penalty {abs(paid_loss[i]):.2f}"
 
     controls = {
         "size": Choice("size of the shock", 10, sizes),
@@ -130,7 +130,7 @@ def shock() -> View:
 
 @live
 def switching_learner() -> View:
-    """Train Q-learners under a switching cost, and see what they believe and earn."""
+    """Train Q-learners under a switching penalty, and see what they believe and earn."""
     costs = (0, 0.5, 1, 2, 3)
 
     @cache
@@ -153,7 +153,7 @@ def switching_learner() -> View:
             ax=left,
         )
         earned = {
-            "switching cost": np.array([train(noise, each)[0] for each in costs]),
+            "switching penalty": np.array([train(noise, each)[0] for each in costs]),
             "plain learner": np.array([plain] * len(costs)),
         }
         figures.curves(
@@ -161,7 +161,7 @@ def switching_learner() -> View:
             earned,
             roles=["rival", "plain"],
             ylim=(60, 290),
-            marks={"this cost": cost},
+            marks={"this penalty": cost},
             title="What ten learners earn",
             xlabel=COST,
             ylabel="true return",

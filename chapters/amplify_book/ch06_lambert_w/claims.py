@@ -1,4 +1,4 @@
-"""The claims of chapter 6: what a switching cost loses and gains."""
+"""The claims of chapter 6: what a switching penalty loses and gains."""
 
 from collections.abc import Iterator
 
@@ -31,7 +31,7 @@ CHAPTER = "06-lambert-w"
     "repaired",
     CHAPTER,
     "It names no branch of W, and no limit on T. The principal branch gives a negative κ.",
-    name="The delay",
+    name="Theorem 6.5. The formula for the delay",
 )
 def kappa() -> Iterator[Comparison]:
     for gamma in (0.1, 0.5, 0.9, 0.99):
@@ -72,7 +72,7 @@ def _patient_loss(c: Charged) -> np.ndarray:
     "repaired",
     CHAPTER,
     WRONG_L,
-    name="The patient agent",
+    name="Lemma 6.7. The patient agent",
 )
 def lemma_4() -> Iterator[Comparison]:
     for c in small_charged_instances():
@@ -91,35 +91,35 @@ def lemma_4() -> Iterator[Comparison]:
 @claim(
     "amplification/theorem-3",
     "Theorem 3",
-    "With any number of actions, and charges included, the best policy under a switching cost "
-    "loses at most R = min_k [Λ·f(k-1) + T]/(1-γ^k) ≤ κΛ/(1-γ).",
+    "With any number of actions, and penalties included, the best policy under a penalty T "
+    "loses at most B_T = min_k [Λ·f(k-1) + T]/(1-γ^k) ≤ κΛ/(1-γ).",
     "repaired",
     CHAPTER,
     WRONG_L,
-    name="The regret of switching",
+    name="Theorem 6.1. The regret of a switching penalty",
 )
 def theorem_3() -> Iterator[Comparison]:
     for c in charged_instances():
         ours = ae.switching_loss_bound(*c.settings)
         theirs = printed_switching_loss_bound(c.smooth.any_action, c.gamma, c.cost)
-        yield at_most("the regret is at most R", c.loss.max(), ours)
-        yield at_most("R is at most the printed bound, with L_any", ours, theirs, is_bound=False)
+        yield at_most("the regret is at most B_T", c.loss.max(), ours)
+        yield at_most("B_T is at most the printed one, with L_any", ours, theirs, is_bound=False)
     c = Charged(STAIRCASE, 25)
     lost = c.best.v[0] - c.true_values()[:, 0].max()
-    what = "as printed, the bound covers the staircase's loss before charges"
+    what = "as printed, the bound covers the staircase's true loss"
     yield at_most(what, lost, printed_switching_loss_bound(2e-3, 0.99, 25), refutes=True)
 
 
 @claim(
     "amplification/theorem-4",
     "Theorem 4",
-    "Under a switching cost the best action leads by at least A + γ·min(T, (A-Λ)⁺) - T - γ^N·R, "
+    "Under a penalty T the best action leads by at least A + γ·min(T, (A-Λ)⁺) - T - γ^N·B_T, "
     "with N = ⌊A/Λ⌋ + 1, and by 2T more if it is the previous action. If A ≥ (1 + 1/(1-γ))·κΛ, "
     "the lead is at least 2T.",
     "repaired",
     CHAPTER,
     f"It comes without a proof. {WRONG_L}",
-    name="The surviving gap",
+    name="Theorem 6.6. The surviving gap",
 )
 def theorem_4() -> Iterator[Comparison]:
     for c in charged_instances():
@@ -136,7 +136,7 @@ def theorem_4() -> Iterator[Comparison]:
         "the detour's gap is as wide as the paper asks", needed, gap_there, is_bound=False
     )
     yield at_most(
-        "as printed, the detour's charged gap is at least 2T",
+        "as printed, the detour's penalized gap is at least 2T",
         2 * c.cost,
         np.abs(c.lead(c.q)[:, 4]).max(),
         refutes=True,

@@ -10,12 +10,12 @@ import amplify_edu as ae
 from amplify_edu import figures
 from amplify_edu.widgets import Choice, Slider, View, live
 
-COST = "switching cost T"
+COST = "switching penalty T"
 
 
 @live
 def lambert_branches() -> View:
-    """Solve ``w * exp(w) = z`` by a level line, and find the solutions on W's two branches."""
+    """Solve ``y * exp(y) = x`` by a level line, and find the solutions on W's two branches."""
     lower, upper = np.linspace(-6, -1, 200), np.linspace(-1, 0.8, 200)
 
     def draw(left: Axes, right: Axes, z: float) -> str:
@@ -27,14 +27,14 @@ def lambert_branches() -> View:
         roots = [real.get(name, np.nan) for name in found]
         figures.curves(
             roots,
-            {"_": [z, z], "z": z},
+            {"_": [z, z], "x": z},
             roles=["truth", "baseline"],
             kind="dots",
             xlim=(-6, 1),
             ylim=(-0.55, 1.05),
             title="A level line meets the curve at most twice",
-            xlabel="w",
-            ylabel="w·exp(w)",
+            xlabel="y",
+            ylabel="y·exp(y)",
             ax=left,
         )
         figures.curves(
@@ -42,37 +42,37 @@ def lambert_branches() -> View:
             {"_": roots},
             roles=["truth"],
             kind="dots",
-            marks={"z": z},
+            marks={"x": z},
             xlim=(-0.55, 1.05),
             ylim=(-6, 1),
             title="Swap the axes to get the two branches",
-            xlabel="z",
-            ylabel="W(z)",
+            xlabel="x",
+            ylabel="W(x)",
             ax=right,
         )
         return "; ".join(f"{name} = {w:.4f}" for name, w in real.items()) or "no real solution"
 
     return View(
-        draw, {"z": Slider("z", -0.2, -0.5, 1.0, 0.02)}, panels=2, tried={"z": (-0.38, -0.36, 0)}
+        draw, {"z": Slider("x", -0.2, -0.5, 1.0, 0.02)}, panels=2, tried={"z": (-0.38, -0.36, 0)}
     )
 
 
 @live
 def delay_roots() -> View:
-    """Raise the cost, and watch the delay grow until it no longer exists."""
+    """Raise the penalty, and watch the delay grow until it no longer exists."""
 
     def draw(left: Axes, right: Axes, cost: float, drift: float, gamma: float) -> str:
         x, costs = np.linspace(0, 60, 121), np.linspace(0, 25, 501)
         kappa, limit = ae.switch_delay(cost, drift, gamma), drift * gamma / (1 - gamma) ** 2
         figures.curves(
             x,
-            {"Λ·f(x)": drift * ae.discounted_ramp(x, gamma), "T": cost, "the limit": limit},
+            {"Λ·f(t)": drift * ae.discounted_ramp(x, gamma), "T": cost, "the limit": limit},
             roles=["bound", "rival", "baseline"],
             xlim=(0, 60),
             ylim=(0, 26),
             marks={"κ": min(kappa, 100)},
             title="κ is where the ramp reaches T, if it does",
-            xlabel="steps x",
+            xlabel="steps t",
             ylabel="most that waiting can lose",
             ax=left,
         )
@@ -83,7 +83,7 @@ def delay_roots() -> View:
             roles=["truth", "baseline"],
             xlim=(0, 25),
             ylim=(0, 60),
-            marks={"this cost": cost},
+            marks={"this penalty": cost},
             title="The delay grows without bound at the limit",
             xlabel=COST,
             ylabel="steps",
@@ -122,15 +122,15 @@ def switching_bounds() -> View:
         papers = ae.switch_delay(costs, drift, 0.9) * drift / (1 - 0.9)
         figures.curves(
             costs,
-            {"worst regret": losses, "R": bounds, "κΛ/(1-γ)": papers},
+            {"worst regret": losses, "B_T": bounds, "κΛ/(1-γ)": papers},
             roles=["truth", "bound", "printed"],
             log="xy",
             xlim=(0.008, 4),
             ylim=(0.005, 50),
-            marks={"this cost": cost},
-            title="The regret stays below R",
+            marks={"this penalty": cost},
+            title="The regret stays below B_T",
             xlabel=COST,
-            ylabel="regret, charges included",
+            ylabel="regret, penalties included",
             ax=left,
         )
         series = {
@@ -146,13 +146,13 @@ def switching_bounds() -> View:
             xlim=(0, 1),
             ylim=(-2, 2) if cost <= 0.2 else (-4, 3) if cost <= 0.5 else (-13, 8),
             title="The lead stays above its bound",
-            xlabel="gap A with no cost",
+            xlabel="gap A with no penalty",
             ylabel="lead of the best action",
             ax=right,
         )
         return (
             f"Λ = {drift:.3g}, κ = {ae.switch_delay(cost, drift, 0.9):.3g}; "
-            f"the worst regret is {losses[i]:.3g} and R is {bounds[i]:.3g}"
+            f"the worst regret is {losses[i]:.3g} and B_T is {bounds[i]:.3g}"
         )
 
     controls = {

@@ -18,10 +18,10 @@ def printed_switch_delay(cost: ArrayLike, smoothness: float, gamma: float, *, br
 
 
 def printed_switching_loss_bound(smoothness: float, gamma: float, cost: ArrayLike) -> Any:
-    """Return ``2 kappa L / (1 - gamma)``, the loss of Lemma 4 and Theorem 3; inf with no kappa."""
+    """Return ``2 kappa L / (1 - gamma)``, the loss of the paper's Theorem 3; inf with no kappa."""
     return 2 * smoothness * ae.switch_delay(cost, 2 * smoothness, gamma) / (1 - gamma)
 
 
 def printed_switching_threshold(smoothness: float, gamma: float, cost: ArrayLike) -> Any:
-    """Return ``(1 + 1 / (1 - gamma)) 2 kappa L``, the gap from which Theorem 4 promises ``2T``."""
+    """Return ``(1 + 1 / (1 - gamma)) 2 kappa L``, the gap that the paper's Theorem 4 needs."""
     return printed_switching_loss_bound(smoothness, gamma, cost) * (2 - gamma)
