@@ -58,7 +58,7 @@ def figure_2a() -> Iterator[Comparison]:
     "At σ_N = 0.1, the learned Q-values cannot be told apart over a wide range of satisfaction.",
     "holds",
     CHAPTER,
-    name="Noise blurs them",
+    name="Noise blurs the Q-values",
 )
 def figure_2b() -> Iterator[Comparison]:
     lead = np.diff(_learn(0.1).q[:, 10:40])[..., 0]
@@ -73,7 +73,7 @@ def figure_2b() -> Iterator[Comparison]:
     "Holding for 5 steps widens the gaps, and then noise of σ_N = 0.1 costs the learner little.",
     "holds",
     CHAPTER,
-    name="Holding parts them",
+    name="Holding separates the Q-values",
 )
 def figure_2cd() -> Iterator[Comparison]:
     mdp = USER.mdp(0.99)
@@ -141,7 +141,7 @@ def over_regularization() -> Iterator[Comparison]:
 )
 def behavior_policy() -> Iterator[Comparison]:
     plain, behavior, learner, both = (
-        _learn(0.3, runs=150, hold=hold, behavior_hold=period)
+        _learn(0.3, runs=100, hold=hold, behavior_hold=period)
         for hold in (1, 5)
         for period in (1, 5)
     )

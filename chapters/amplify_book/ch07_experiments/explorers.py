@@ -40,7 +40,7 @@ def open_choices() -> View:
         plain, *cured = np.split(np.array(earned), 3)
         figures.curves(
             noises,
-            {"no cure": plain, **dict(zip(cures, cured, strict=True))},
+            {"plain": plain, **dict(zip(cures, cured, strict=True))},
             roles=["plain", role, role],
             ylim=(70, 290),
             title=f"Figure 3 {panel}, under these settings",

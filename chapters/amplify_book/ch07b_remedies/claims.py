@@ -7,7 +7,7 @@ import numpy as np
 import amplify_edu as ae
 from amplify_edu.claims import Comparison, at_most, claim, equal
 
-GAMMA, ALPHA, SWEEPS = 0.7, 0.5, 100
+GAMMA, ETA, SWEEPS = 0.7, 0.5, 100
 
 
 def _fixed_point(mdp: ae.MDP, rule: ae.rules.Rule) -> np.ndarray:
@@ -27,24 +27,25 @@ def _fixed_point(mdp: ae.MDP, rule: ae.rules.Rule) -> np.ndarray:
     "book/wider-gaps",
     "Wider gaps, same policy",
     "At a fixed point of advantage learning, its persistent form or the consistent operator, the "
-    "best entry of a row is V*, and an action trails by between D and D/(1-α). After Bellemare "
+    "best entry of a row is V*, and an action trails by between D and D/(1-η). After Bellemare "
     "and others (2016).",
     "own",
     "07b-remedies",
+    name="Theorem 7b.1. Wider gaps, same policy",
 )
 def wider_gaps() -> Iterator[Comparison]:
     entries = [
-        (ae.rules.advantage(ALPHA), ALPHA),
-        (ae.rules.persistent_advantage(ALPHA), ALPHA),
+        (ae.rules.advantage(ETA), ETA),
+        (ae.rules.persistent_advantage(ETA), ETA),
         (ae.rules.consistent, GAMMA),
     ]
     for seed in range(5):
         mdp = ae.random_mdp(3, 3, GAMMA, seed=seed)
         best = ae.solve(mdp)
         advantage = best.v[:, None] - best.q
-        for rule, alpha in entries:
+        for rule, eta in entries:
             q = _fixed_point(mdp, rule)
             trails = q.max(axis=1, keepdims=True) - q
             yield equal("the best entry of each row is V*", q.max(axis=1), best.v)
             yield at_most("an action trails by at least D", advantage, trails)
-            yield at_most("an action trails by at most D/(1-α)", trails, advantage / (1 - alpha))
+            yield at_most("an action trails by at most D/(1-η)", trails, advantage / (1 - eta))

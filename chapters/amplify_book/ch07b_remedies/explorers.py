@@ -62,7 +62,7 @@ def wider_gaps() -> View:
         )
 
     controls = {
-        "alpha": Choice("charge α", 0.8, (0.0, 0.3, 0.5, 0.8, 0.9)),
+        "alpha": Choice("penalty η", 0.8, (0.0, 0.3, 0.5, 0.8, 0.9)),
         "noise": Choice("noise σ_N", 0.0, (0.0, 0.05, 0.1, 0.2)),
     }
     return View(draw, controls, panels=2)

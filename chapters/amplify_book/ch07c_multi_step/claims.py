@@ -20,6 +20,7 @@ CHAPTER = "07c-multi-step"
     "whose step is one action and n-1 tosses.",
     "own",
     CHAPTER,
+    name="Theorem 7c.1. The n-step fixed point",
 )
 def n_step_limit() -> Iterator[Comparison]:
     for seed, n in product(range(3), (1, 2, 4)):
@@ -37,20 +38,21 @@ def n_step_limit() -> Iterator[Comparison]:
 
 @claim(
     "book/n-step-bias",
-    "The price of an uncorrected target",
+    "The bias of an uncorrected target",
     "With the state seen, the n-step fixed point lies between the coin's Q-values and Q*, and at "
     "most γ^n times the coin's largest loss above the coin's.",
     "own",
     CHAPTER,
+    name="Theorem 7c.2. The bias of an uncorrected target",
 )
 def n_step_bias() -> Iterator[Comparison]:
     for seed, n in product(range(5), (1, 2, 5)):
         mdp = ae.random_mdp(3, 2, 0.8, seed=seed)
         best, coin = ae.solve(mdp), ae.evaluate(mdp, np.full((3, 2), 0.5))
-        q, floor = ae.solve(n_step_mdp(mdp, np.eye(3), n)).q, mdp.lookahead(coin)
-        yield at_most("it is at least the coin's", floor, q, is_bound=False)
+        q, lower = ae.solve(n_step_mdp(mdp, np.eye(3), n)).q, mdp.lookahead(coin)
+        yield at_most("it is at least the coin's", lower, q, is_bound=False)
         yield at_most("it is at most Q*", q, best.q, is_bound=False)
-        yield at_most("its excess is within the bound", q - floor, 0.8**n * max(best.v - coin))
+        yield at_most("its excess is within the bound", q - lower, 0.8**n * max(best.v - coin))
 
 
 @claim(
@@ -60,6 +62,7 @@ def n_step_bias() -> Iterator[Comparison]:
     "the j-th weighted by (γλ)^j. After Sutton (1988).",
     "own",
     CHAPTER,
+    name="Theorem 7c.3. The forward and backward views agree",
 )
 def lambda_return() -> Iterator[Comparison]:
     rng, j = np.random.default_rng(0), np.arange(6)

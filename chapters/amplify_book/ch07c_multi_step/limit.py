@@ -6,7 +6,7 @@ import amplify_edu as ae
 
 
 def n_step_mdp(mdp: ae.MDP, sensor: np.ndarray, n: int) -> ae.MDP:
-    """Return the MDP of Theorem 7c.1. State ``s`` shows as ``o`` with chance ``sensor[s, o]``."""
+    """Return the MDP of Theorem 7c.1. State ``s`` shows as ``z`` with chance ``sensor[s, z]``."""
     coin, coin_rewards = mdp.transitions.mean(axis=1), mdp.rewards.mean(axis=1)
     joint = np.linalg.matrix_power(coin, 512).mean(axis=0) * sensor.T
     behind = joint / joint.sum(axis=1, keepdims=True)

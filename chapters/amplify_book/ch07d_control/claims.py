@@ -17,6 +17,7 @@ from amplify_edu.claims import Comparison, at_most, claim, equal
     "After Baird (1994).",
     "own",
     "07d-control",
+    name="Theorem 7d.1. The gap and the time step",
 )
 def time_step() -> Iterator[Comparison]:
     for gamma, steps in product((0.2, 0.5), (1, 2, 8)):
