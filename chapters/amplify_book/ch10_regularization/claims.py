@@ -36,13 +36,13 @@ def _visits(policy: ae.PolicyValue) -> np.ndarray:
     "repaired",
     CHAPTER,
     "It defines R as ‖π‖, without the square that its proofs use. Theorem 3 is false for that R.",
-    name="The penalty",
+    name="Lemma 10.2. Quadratic growth of one decision",
 )
 def regularizer() -> Iterator[Comparison]:
     for c in cases():
         if c.family.steps == 1:
-            floor, excess = c.lam / 2 * distances(c.first, c.best) ** 2, c.first.v - c.best.v
-            yield at_most("with ½‖π‖², the loss stays above the parabola", floor, excess)
+            lower, excess = c.lam / 2 * distances(c.first, c.best) ** 2, c.first.v - c.best.v
+            yield at_most("with ½‖π‖², the loss stays above the parabola", lower, excess)
 
     def unsquared(p: float, share: float) -> float:
         return share * p + (1 - share) * (1 - p) + np.hypot(p, 1 - p)
@@ -63,13 +63,13 @@ def regularizer() -> Iterator[Comparison]:
 @claim(
     "stability/proposition-6",
     "Proposition 6",
-    "V^π = (I - P^π)⁻¹C^π, and V^π' - V^π = (I - P^π')⁻¹(T^π' V^π - V^π). From any vector, n "
+    "V^π = (I - P^π)⁻¹c^π, and V^π' - V^π = (I - P^π')⁻¹(T^π' V^π - V^π). From any vector, n "
     "applications of T^π give V^π. The inverse holds the chances of visits, and a row of it sums "
     "to at most n.",
     "repaired",
     CHAPTER,
     "Part 3 has T for the number of decisions, which is n = T + 1.",
-    name="Values as a linear system",
+    name="Proposition 10.7. Values as a linear system",
 )
 def proposition_6() -> Iterator[Comparison]:
     def repeated(policy: ae.PolicyValue, times: int) -> np.ndarray:
@@ -80,16 +80,19 @@ def proposition_6() -> Iterator[Comparison]:
 
     for family, _, _, one, other in cases():
         (start, costs, _), visits = one.bellman(), _visits(one)
-        yield equal("the value is W times the costs", visits @ costs, one.v)
+        yield equal("the value is the inverse times the costs", visits @ costs, one.v)
         by_formula = visits @ (_backup(one, other.v) - other.v)
-        yield equal("the difference formula gives the difference", one.v - other.v, by_formula)
+        yield equal("the performance difference lemma holds", one.v - other.v, by_formula)
         yield equal("n applications give the value", repeated(one, family.steps), one.v)
-        yield at_most("a row of W sums to at most n", visits.sum(axis=1), family.steps)
-        yield equal("W holds the chances of visits", start @ visits, one.occupancy)
+        yield at_most("a row of the inverse sums to at most n", visits.sum(axis=1), family.steps)
+        yield equal("the inverse holds the chances of visits", start @ visits, one.occupancy)
     two = costly_against_uniform(0.0).first
     yield equal("as printed, T applications give the value", repeated(two, 1), two.v, refutes=True)
     yield at_most(
-        "as printed, a row of W sums to at most T", _visits(two).sum(axis=1), 1, refutes=True
+        "as printed, a row of the inverse sums to at most T",
+        _visits(two).sum(axis=1),
+        1,
+        refutes=True,
     )
 
 
@@ -110,7 +113,7 @@ def _slopes(c: Case, penalty_weight: float) -> tuple[np.ndarray, np.ndarray]:
     "repaired",
     CHAPTER,
     "The penalty's gradient lacks its factor λ, and Q is taken at h instead of h'.",
-    name="The policy gradient",
+    name="Proposition 10.8. The policy gradient",
 )
 def proposition_7() -> Iterator[Comparison]:
     for c in cases():
@@ -128,7 +131,7 @@ def proposition_7() -> Iterator[Comparison]:
     "The slope of V^π toward π' is (I - P^π)⁻¹(T^π' V^π - V^π - (λ/2)‖π' - π‖²).",
     "holds",
     CHAPTER,
-    name="The slope toward a policy",
+    name="Proposition 10.9. The slope toward a policy",
 )
 def proposition_8() -> Iterator[Comparison]:
     for c in cases():
@@ -152,43 +155,43 @@ def _descend(c: Case, iterations: int, step_size: float | None = None) -> ae.Mir
 @cache
 def _runs() -> list[tuple[Case, ae.MirrorDescent]]:
     """Every case, descended with the paper's step sizes."""
-    # One decision that starts at the wrong end comes nearest to Propositions 3 and 11.
+    # One decision that starts at the wrong end comes nearest to the two bounds.
     near = [costly_against_uniform(lam, steps=1) for lam in (0.4, 1.0)]
     return [(c, _descend(c, ITERATIONS)) for c in (*cases(), *near)]
 
 
 def _needed_remainders(c: Case, run: ae.MirrorDescent) -> np.ndarray:
-    """``[k]``: the least last term with which Proposition 3 holds, for the second policy."""
-    alpha, ahead = run.step_sizes[:, None], run.v[:-1] - c.second.v
-    left = alpha * (ahead - ahead @ c.second.bellman()[2].T)
+    """``[i]``: the least last term with which Proposition 10.11 holds, for the second policy."""
+    eta, ahead = run.step_sizes[:, None], run.v[:-1] - c.second.v
+    left = eta * (ahead - ahead @ c.second.bellman()[2].T)
     away = ((run.probabilities - c.second.policy.probabilities) ** 2).sum(axis=2) / 2
     penalty = (run.probabilities**2).sum(axis=2) / 2
-    right = (1 - alpha * c.lam) * away[:-1] - away[1:] - alpha * c.lam * np.diff(penalty, axis=0)
+    right = (1 - eta * c.lam) * away[:-1] - away[1:] - eta * c.lam * np.diff(penalty, axis=0)
     return (left - right).max(axis=1)
 
 
 @claim(
     "stability/proposition-3",
     "Proposition 3",
-    "For αλ < 1 and any π, a step from π_k to π_k+1 has α(I - P^π)(V_k - V^π) ≤ "
-    "(1 - αλ)½‖π - π_k‖² - ½‖π - π_k+1‖² + αλ(R(π_k) - R(π_k+1)) + α²L²/(2(1 - αλ)).",
+    "For ηλ < 1 and any π, a step from π_i to π_i+1 has η(I - P^π)(V_i - V^π) ≤ "
+    "(1 - ηλ)½‖π - π_i‖² - ½‖π - π_i+1‖² + ηλ(R(π_i) - R(π_i+1)) + η²L²/(2(1 - ηλ)).",
     "repaired",
     CHAPTER,
-    "Its last term lacks the factor 1/(1 - αλ), and its L the future penalties.",
-    name="The fundamental inequality",
+    "Its last term lacks the factor 1/(1 - ηλ), and its L the future penalties.",
+    name="Proposition 10.11. The fundamental inequality",
 )
 def proposition_3() -> Iterator[Comparison]:
     hard, near = costly_against_uniform(20.0), costly_against_uniform(50.0, steps=1)
     long_steps = [(c, _descend(c, 3, 0.98 / c.lam)) for c in (*cases(), hard, near)]
-    for what, runs in (("the paper's steps", _runs()), ("αλ = 0.98", long_steps)):
+    for what, runs in (("the paper's steps", _runs()), ("ηλ = 0.98", long_steps)):
         for c, run in runs:
-            alpha = run.step_sizes
-            allowed = (alpha * c.bounds.q_norm) ** 2 / (2 * (1 - alpha * c.lam))
+            eta = run.step_sizes
+            allowed = (eta * c.bounds.q_norm) ** 2 / (2 * (1 - eta * c.lam))
             needed = _needed_remainders(c, run)
             yield at_most(f"the last term is large enough, with {what}", needed, allowed)
     printed = (0.049 * PrintedStabilityBounds.of(hard.family, lam=hard.lam).q_norm) ** 2 / 2
     needed = _needed_remainders(hard, _descend(hard, 1, 0.049))
-    yield at_most("as printed, the last term suffices at α = 0.049", needed, printed, refutes=True)
+    yield at_most("as printed, the last term suffices at η = 0.049", needed, printed, refutes=True)
 
 
 proposition_9 = restated(proposition_3, "Proposition 9")
@@ -197,11 +200,11 @@ proposition_9 = restated(proposition_3, "Proposition 9")
 @claim(
     "stability/proposition-10",
     "Proposition 10",
-    "If αλ ≤ 2, a step of mirror descent raises the value at no history.",
+    "If ηλ ≤ 2, a step of mirror descent raises the value at no history.",
     "repaired",
     CHAPTER,
     "It names no condition on the step size. The paper's own steps meet this one.",
-    name="Every step descends",
+    name="Proposition 10.10. Every step descends",
 )
 def proposition_10() -> Iterator[Comparison]:
     for _, run in _runs():
@@ -210,29 +213,29 @@ def proposition_10() -> Iterator[Comparison]:
         )
     for c in cases():
         v = _descend(c, 3, 2 / c.lam).v
-        yield at_most("no value rises, with αλ = 2", v[1:], v[:-1], is_bound=False)
+        yield at_most("no value rises, with ηλ = 2", v[1:], v[:-1], is_bound=False)
     v = _descend(case(opposites(1), 1.0, [1, 1], [0.6, 0.4], [0.6, 0.4]), 1, 3.0).v
-    yield at_most("as printed, no value rises even at αλ = 3", v[1], v[0], refutes=True)
+    yield at_most("as printed, no value rises even at ηλ = 3", v[1], v[0], refutes=True)
 
 
 @claim(
     "stability/proposition-11",
     "Proposition 11",
-    "With the steps 1/(λ(k + 2)), V_k - V* ≤ n[3λ/2 + L²(1 + ln(k + 1))/(2λ)]/(k + 1). Every "
+    "With the steps 1/(λ(i + 2)), V_i - V* ≤ n[3λ/2 + L²(1 + ln(i + 1))/(2λ)]/(i + 1). Every "
     "policy has (λ/2)‖π - π*‖² ≤ (I - P^π)(V^π - V*).",
     "repaired",
     CHAPTER,
-    "Its rate is 0 at k = 1. Part 2 is true, but the last step of its proof multiplies an "
+    "Its rate is 0 at i = 1. Part 2 is true, but the last step of its proof multiplies an "
     "inequality by I - P, which has negative entries.",
-    name="The rate of mirror descent",
+    name="Theorem 10.12. The rate of mirror descent",
 )
 def proposition_11() -> Iterator[Comparison]:
     for c, run in _runs():
         best, allowed = c.best, np.vectorize(c.bounds.descent_gap)(range(ITERATIONS + 1))
         yield at_most("the excess is within the rate", (run.v - best.v).max(axis=1), allowed)
-        floor = c.lam / 2 * distances(c.first, best) ** 2
-        yield at_most("every policy obeys part 2", floor, _backup(c.first, best.v) - best.v)
+        lower = c.lam / 2 * distances(c.first, best) ** 2
+        yield at_most("every policy obeys part 2", lower, _backup(c.first, best.v) - best.v)
     slow = costly_against_uniform(2.0)
     gap = _descend(slow, 1).objectives[1] - slow.best.objective
     printed = PrintedStabilityBounds.of(slow.family, lam=2).descent_gap(1)
-    yield at_most("as printed, the excess is 0 at k = 1", gap, printed, refutes=True)
+    yield at_most("as printed, the excess is 0 at i = 1", gap, printed, refutes=True)

@@ -66,7 +66,7 @@ def simplex_projection() -> View:
 def descent_on_the_lock() -> View:
     """Run mirror descent on the lock from its worst corner, beside the bound on its rate."""
     family, k = lock(), np.arange(61)
-    rules = {"1/(k + 2)": None, "0.2": 0.2, "1": 1.0, "1.9": 1.9, "2.5": 2.5}
+    rules = {"1/(i + 2)": None, "0.2": 0.2, "1": 1.0, "1.9": 1.9, "2.5": 2.5}
 
     def draw(left: Axes, right: Axes, lam: float, rule: str) -> str:
         scale, best = rules[rule], ae.plan(family, lam=lam)
@@ -88,14 +88,14 @@ def descent_on_the_lock() -> View:
             xlim=(-0.04, 1.04),
             ylim=(-0.04, 1.04),
             title="The path from the corner (0, 0)",
-            xlabel="first chance p",
-            ylabel="second chance q",
+            xlabel="first chance p₁",
+            ylabel="second chance p₂",
             ax=left,
         )
         gap, bounds = run.objectives - best.objective, ae.StabilityBounds.of(family, lam=lam)
         series = {
             "measured, down to 1e-8": np.maximum(gap, 1e-8),
-            "bound for αλ = 1/(k + 2)": np.vectorize(bounds.descent_gap)(k),
+            "bound for ηλ = 1/(i + 2)": np.vectorize(bounds.descent_gap)(k),
         }
         figures.curves(
             k,
@@ -104,7 +104,7 @@ def descent_on_the_lock() -> View:
             log="y",
             ylim=(3e-9, 1e2),
             title="The excess over the optimal loss",
-            xlabel="iteration k",
+            xlabel="iteration i",
             ylabel="excess loss",
             ax=right,
         )
@@ -113,6 +113,6 @@ def descent_on_the_lock() -> View:
 
     controls = {
         "lam": Choice("penalty λ", 2, PENALTIES),
-        "rule": Choice("step size αλ", "1/(k + 2)", list(rules)),
+        "rule": Choice("step size ηλ", "1/(i + 2)", list(rules)),
     }
     return View(draw, controls, panels=2)

@@ -78,7 +78,7 @@ def _memorizer(sample: np.ndarray, points: np.ndarray, size: int) -> np.ndarray:
     CHAPTER,
     "It is quoted from Bousquet and Elisseeff (Theorem 11) with a β that covers only the removed "
     "point, and that is not enough. The chapter proves the form with both.",
-    name="Generalization from stability on average",
+    name="Theorem 11.9. Generalization from stability on average",
 )
 def theorem_1() -> Iterator[Comparison]:
     for x in _learners():
@@ -110,7 +110,7 @@ def theorem_1() -> Iterator[Comparison]:
     "Theorem 12.",
     "cited",
     CHAPTER,
-    name="Generalization from uniform stability",
+    name="Theorem 11.8. Generalization from uniform stability",
 )
 def theorem_2() -> Iterator[Comparison]:
     for x in _learners():
@@ -122,13 +122,13 @@ def theorem_2() -> Iterator[Comparison]:
 @claim(
     "stability/lemma-1",
     "Lemma 1",
-    "Iterates that descend and obey inequality 5 with the steps 1/(λ(k + 2)) have f(x_k) - f(x*) "
-    "≤ [λ‖x_0 - x*‖² + λY + L² ln(k + 2)/(2λ)]/(k + 1), and λ‖x_0 - x*‖² ≤ f(x_0) - f(x*).",
+    "Iterates that descend and obey inequality 5 with the steps 1/(λ(i + 2)) have f(x_i) - f(x*) "
+    "≤ [λ‖x_0 - x*‖² + λY + L² ln(i + 2)/(2λ)]/(i + 1), and λ‖x_0 - x*‖² ≤ f(x_0) - f(x*).",
     "repaired",
     CHAPTER,
-    "Its rate L² ln k/(λk) is 0 at k = 1, and leaves out the start and Y, which it calls B. "
+    "Its rate L² ln i/(λi) is 0 at i = 1, and leaves out the start and Y, which it calls B. "
     "The growth holds.",
-    name="Growth from convergence",
+    name="Lemma 11.10. Growth from convergence",
 )
 def lemma_1() -> Iterator[Comparison]:
     rng, k = np.random.default_rng(0), np.arange(30)
@@ -156,7 +156,7 @@ def lemma_1() -> Iterator[Comparison]:
         yield at_most("the excess is within the rate", excess, rate)
         yield at_most("the start lies above the parabola", parabola, excess[0])
         printed = norm**2 * np.log(k[1]) / (lam * k[1])
-        yield at_most("as printed, the excess is 0 at k = 1", excess[1], printed, refutes=True)
+        yield at_most("as printed, the excess is 0 at i = 1", excess[1], printed, refutes=True)
 
 
 lemma_2 = restated(lemma_1, "Lemma 2")
@@ -173,7 +173,7 @@ def _valleys(x: np.ndarray) -> Iterator[np.ndarray]:
     rng = np.random.default_rng(0)
     for size in np.repeat([3, 10, 30], 5):
         yield np.sin(4 * x + rng.normal(size=(size, 1))) / 4
-    # Without the loss x, the minimizer jumps from 0 to a valley just within G/(λN) = 1/3.
+    # Without the loss x, the minimizer jumps from 0 to a valley just within G/(σN) = 1/3.
     two_valleys = np.minimum(np.abs(x), np.abs(x - 0.32)) / 2 - x / 9
     yield np.vstack([x, np.tile(two_valleys, (9, 1))])
 
@@ -188,15 +188,15 @@ def _growth_gives_stability() -> Iterator[Comparison]:
             np.delete(objective - objective[best], best) / np.delete(x - x[best], best) ** 2
         )
         move, allowed = np.abs(x[others] - x[best]).max(), 1 / (growth * size)
-        yield at_most("the minimizer moves by at most G/(λN)", move, allowed)
+        yield at_most("the minimizer moves by at most G/(σN)", move, allowed)
         change = np.abs(losses[:, others] - losses[:, [best]]).max()
-        yield at_most("a loss moves by at most G²/(λN)", change, allowed)
+        yield at_most("a loss moves by at most G²/(σN)", change, allowed)
     yield equal("linear losses move it half as far", _linear_move(10), 1 / (2 * 10 * 10))
 
 
 STABLE = (
-    "If a regularized empirical loss grows like λ‖x - x*‖² and each loss is G-Lipschitz, then "
-    "removing one of N points moves the minimizer by at most G/(λN), and a loss by G²/(λN)."
+    "If a regularized empirical loss grows like σ‖x - x*‖² and each loss is G-Lipschitz, then "
+    "removing one of N points moves the minimizer by at most G/(σN), and a loss by G²/(σN)."
 )
 
 
@@ -206,7 +206,7 @@ STABLE = (
     STABLE,
     "holds",
     CHAPTER,
-    name="Stability from growth",
+    name="Proposition 11.2. Stability from quadratic growth",
 )
 def proposition_4() -> Iterator[Comparison]:
     yield from _growth_gives_stability()
@@ -219,7 +219,7 @@ def proposition_4() -> Iterator[Comparison]:
     "repaired",
     CHAPTER,
     "Its leave-one-out loss omits the factor λ of the penalty.",
-    name="Stability from growth",
+    name="Proposition 11.2. Stability from quadratic growth",
 )
 def proposition_5() -> Iterator[Comparison]:
     yield from _growth_gives_stability()
@@ -239,7 +239,7 @@ def proposition_5() -> Iterator[Comparison]:
     "repaired",
     CHAPTER,
     "Its constant CT√A leaves out the penalty.",
-    name="Losses are Lipschitz",
+    name="Lemma 11.3. Losses are Lipschitz",
 )
 def lemma_3() -> Iterator[Comparison]:
     hard = costly_against_uniform(10.0)
@@ -255,7 +255,7 @@ def lemma_3() -> Iterator[Comparison]:
 
 
 def _remove(full: ae.PolicyValue, counts: np.ndarray, j: int) -> tuple[Any, ...]:
-    """Theorem 3's floor, rise and ceiling. The ceiling is still to be multiplied by G."""
+    """Theorem 11.4's lower bound, rise and upper bound. The last still lacks its factor G."""
     reduced = ae.plan(full.family, lam=full.lam, weights=counts - (np.arange(len(counts)) == j))
     x, occupancy = distances(reduced, full), reduced.task_occupancy
     return (
@@ -275,19 +275,19 @@ def _remove(full: ae.PolicyValue, counts: np.ndarray, j: int) -> tuple[Any, ...]
     CHAPTER,
     "The upper bound has Lemma 3's printed constant. The lower bound holds for the minimizer of "
     "backward induction, and can fail for another.",
-    name="Removing one task",
+    name="Theorem 11.4. Removing one task",
 )
 def theorem_3() -> Iterator[Comparison]:
     for c in cases():
         for j in np.flatnonzero(c.counts).tolist():
-            floor, rise, ceiling = _remove(c.best, c.counts, j)
-            yield at_most("the rise is above its floor", floor, rise)
-            yield at_most("the rise is below its ceiling", rise, c.bounds.lipschitz * ceiling)
+            lower, rise, upper = _remove(c.best, c.counts, j)
+            yield at_most("the rise is above its lower bound", lower, rise)
+            yield at_most("the rise is below its upper bound", rise, c.bounds.lipschitz * upper)
     counts = np.array([2, 1])
-    floor, rise, ceiling = _remove(ae.plan(opposites(1), lam=1, weights=counts), counts, 0)
-    yield equal("the vote attains the floor", floor, rise)
-    printed = PrintedStabilityBounds.of(opposites(1), lam=1).lipschitz * ceiling
-    yield at_most("as printed, the ceiling holds at T = 0", rise, printed, refutes=True)
+    lower, rise, upper = _remove(ae.plan(opposites(1), lam=1, weights=counts), counts, 0)
+    yield equal("the vote attains the lower bound", lower, rise)
+    printed = PrintedStabilityBounds.of(opposites(1), lam=1).lipschitz * upper
+    yield at_most("as printed, the upper bound holds at T = 0", rise, printed, refutes=True)
     # Merged nodes are shared by both first actions, so the tree is needed to tell them apart.
     tree = opposites(2).replace(merge=False)
     best = ae.plan(tree, lam=0.3, weights=counts)
@@ -297,8 +297,8 @@ def theorem_3() -> Iterator[Comparison]:
     yield equal(
         "a policy that errs only where it never goes is as good", other.objective, best.objective
     )
-    floor, rise, _ = _remove(other, counts, 0)
-    yield at_most("as printed, the floor holds for any minimizer", floor, rise, refutes=True)
+    lower, rise, _ = _remove(other, counts, 0)
+    yield at_most("as printed, the lower bound holds for any minimizer", lower, rise, refutes=True)
 
 
 theorem_4 = restated(theorem_3, "Theorem 4")
@@ -307,11 +307,11 @@ theorem_4 = restated(theorem_3, "Theorem 4")
 @claim(
     "stability/equation-9",
     "Equation 9",
-    "An occupancy d has mass n, so (Σ d x)² ≤ n Σ d x².",
+    "An occupancy d adds up to n, so (Σ d x)² ≤ n Σ d x².",
     "repaired",
     CHAPTER,
     "It takes the occupancy for a distribution, and so lacks the factor n.",
-    name="The mass of an occupancy",
+    name="Lemma 11.5. Cauchy-Schwarz for an occupancy",
 )
 def equation_9() -> Iterator[Comparison]:
     def sums(c: Case) -> tuple[float, float]:
@@ -319,7 +319,7 @@ def equation_9() -> Iterator[Comparison]:
         return (d @ x) ** 2, d @ x**2
 
     for c in cases():
-        yield equal("the mass is n", c.first.occupancy.sum(), c.family.steps)
+        yield equal("it adds up to n", c.first.occupancy.sum(), c.family.steps)
         left, right = sums(c)
         yield at_most("the inequality holds with the factor n", left, c.family.steps * right)
     yield at_most(

@@ -36,7 +36,7 @@ def quadratic_growth() -> View:
 
     def draw(left: Axes, right: Axes, lam: float) -> str:
         (far, excess, proved), r = measure(lam), np.linspace(0, 1.8, 50)
-        top, floor = 1.25 * excess.max(), lam / 2 * far[0] ** 2
+        top, lower = 1.25 * excess.max(), lam / 2 * far[0] ** 2
         figures.curves(far, {"a policy": excess}, roles=["truth"], kind="dots", ax=left)
         figures.curves(
             r,
@@ -51,7 +51,7 @@ def quadratic_growth() -> View:
         )
         figures.curves(
             k + 1,
-            {"the truth": excess[0], "direct route": floor, "the paper's route": proved},
+            {"the truth": excess[0], "direct route": lower, "the paper's route": proved},
             roles=["truth", "bound", "cured"],
             log="x",
             xlim=(1, len(k)),
@@ -62,7 +62,7 @@ def quadratic_growth() -> View:
             ax=right,
         )
         return (
-            f"the corner's excess is {excess[0]:.3f}; the direct route proves {floor:.3f}, "
+            f"the corner's excess is {excess[0]:.3f}; the direct route proves {lower:.3f}, "
             f"and {len(k):,} steps prove {proved[-1]:.3f}"
         )
 

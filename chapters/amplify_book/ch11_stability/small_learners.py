@@ -1,4 +1,4 @@
-"""Learners small enough to follow chapter 11's proof of the squared gap on every sample.
+"""Learners small enough to follow the proof of Theorem 11.9 on every sample.
 
 A learner is a table of losses in [0, 1], with an axis for each point of its sample and a last one
 for the point at which it is tested. It has one table for N points, and one for N − 1.

@@ -23,9 +23,9 @@ HORIZONS = (1000, 2000)
 BOTH_FORMS = ae.StabilityBounds, PrintedStabilityBounds
 
 
-def _smoothed(family: ae.TaskFamily, alpha: float) -> ae.TaskFamily:
-    """With probability α, replace the pair (cost, next state) by a uniform one. Example 1."""
-    outcomes = (1 - alpha) * family.outcomes + alpha / (family.n_states * len(family.cost_values))
+def _smoothed(family: ae.TaskFamily, zeta: float) -> ae.TaskFamily:
+    """With probability ζ, replace the pair (cost, next state) by a uniform one."""
+    outcomes = (1 - zeta) * family.outcomes + zeta / (family.n_states * len(family.cost_values))
     return ae.TaskFamily(
         family.initial,
         outcomes,
@@ -43,7 +43,7 @@ def _trials() -> list[tuple[ae.StabilityBounds, np.ndarray, np.ndarray]]:
         for case in cases()
         for counts in (case.counts, 300 * case.counts + 1)
     ]
-    # One decision between opposite arms comes nearest to Corollaries 1 and 2.
+    # One decision between opposite arms comes nearest to both bounds on β.
     settings += [(opposites(1), 1.0, np.array([1, 19])), (opposites(1), 0.05, np.array([476, 524]))]
     return [
         (
@@ -103,7 +103,7 @@ def _occupancy(family: ae.TaskFamily) -> np.ndarray:
     "repaired",
     CHAPTER,
     "It is stated for every x, which forces D = 1 and equal occupancies.",
-    name="Bounded likelihood ratios",
+    name="Assumption 12.2. Bounded likelihood ratios",
 )
 def assumption_1() -> Iterator[Comparison]:
     smoothed = [_smoothed(case.family, 0.5) for case in cases()[::3]]
@@ -140,14 +140,14 @@ def _on_the_cliff(
 @claim(
     "stability/corollary-1",
     "Corollary 1",
-    "Under Assumption 1, regularized ERM has uniform stability β = κ/(λN) with κ = 2DG²n. With "
+    "Under Assumption 12.2, regularized ERM has uniform stability β = κ/(λN) with κ = 2DG²n. With "
     "probability 1 - δ its regret is at most λn/2 + 2β + (4Nβ + B + nC)√(ln(2/δ)/(2N)).",
     "repaired",
     CHAPTER,
     "Its κ = 2D²C²T²A is quadratic in the horizon, and the cliff needs a cube. Its regret bound "
     "rests on that κ. For T ≥ 1 it is true all the same, by an argument that needs no "
     "stability.",
-    name="Uniform stability",
+    name="Corollary 12.7. Uniform stability of regularized ERM",
 )
 def corollary_1() -> Iterator[Comparison]:
     for bounds, counts, changes in _trials():
@@ -176,7 +176,7 @@ corollary_3 = restated(corollary_1, "Corollary 3")
     "Its stability bound is quadratic in the horizon, and the cliff needs a cube. Its proof of "
     "the regret bound rests on that, and drops a term of order 1/√N. For T ≥ 1 that regret bound "
     "is true all the same, by an argument that needs no stability.",
-    name="Stability in a finite family",
+    name="Corollary 12.9. Stability in a finite family",
 )
 def corollary_2() -> Iterator[Comparison]:
     for bounds, counts, changes in _trials():
@@ -205,17 +205,17 @@ corollary_4 = restated(corollary_2, "Corollary 4")
 @claim(
     "stability/example-1",
     "Example 1",
-    "Replacing the pair (cost, next state) by a uniform one with probability α gives "
-    "q ≤ 1 + (1 - α)SJ/α, for S states and J costs.",
+    "Replacing the pair (cost, next state) by a uniform one with probability ζ gives "
+    "q ≤ 1 + (1 - ζ)SJ/ζ, for S states and J costs.",
     "repaired",
     CHAPTER,
     "It lacks the 1.",
-    name="Smoothing",
+    name="Example 12.3. Smoothing",
 )
 def example_1() -> Iterator[Comparison]:
-    for case, alpha in product(cases()[::3], (0.01, 0.5, 1)):
+    for case, zeta in product(cases()[::3], (0.01, 0.5, 1)):
         outcomes = case.family.n_states * len(case.family.cost_values)
-        ratio, limit = _smoothed(case.family, alpha).step_ratio, 1 + (1 - alpha) * outcomes / alpha
+        ratio, limit = _smoothed(case.family, zeta).step_ratio, 1 + (1 - zeta) * outcomes / zeta
         yield at_most("q is within the bound on random families", ratio, limit)
     ratio, printed = _smoothed(opposites(2), 0.5).step_ratio, (1 - 0.5) * 2 / 0.5
     yield equal("two opposite tasks attain it", ratio, 1 + printed)
@@ -238,11 +238,11 @@ def _gate(visits: int, episode_length: int, steps: int) -> ae.TaskFamily:
 @claim(
     "stability/example-2",
     "Example 2",
-    "If all tasks start alike and differ only in states that are visited at most k times in an "
-    "episode of H steps, then D is of the order of q^(kT/H): it is at most q^(k⌈T/H⌉).",
+    "If all tasks start alike and differ only in states that are visited at most i times in an "
+    "episode of H steps, then D is of the order of q^(iT/H): it is at most q^(i⌈T/H⌉).",
     "holds",
     CHAPTER,
-    name="Few places differ",
+    name="Example 12.8. Tasks that differ in few states",
 )
 def example_2() -> Iterator[Comparison]:
     for visits, length, steps in product((1, 2), (3, 4), (2, 6, 12)):
@@ -258,7 +258,7 @@ def _by_weights(bounds: ae.StabilityBounds, size: int, delta: float) -> float:
 
 
 def _corollary_2_at(power: float) -> Iterator[Comparison]:
-    """At λ = N^power: the regret, under the bound by weights, under both of Corollary 2's."""
+    """At λ = N^power: the regret, under Proposition 12.12, under both forms of Corollary 12.9."""
     for size in (3, 30, 300, 10**6, 10**12):
         lam = size**power
         family = _tilted(4) if size <= 1000 else _one_good_arm(lam)
@@ -266,7 +266,7 @@ def _corollary_2_at(power: float) -> Iterator[Comparison]:
         taught, printed = (kind.of(_tilted(4), lam=lam) for kind in BOTH_FORMS)
         simple = _by_weights(taught, size, DELTA)
         for what, bounds in [
-            ("that is below Corollary 2's bound", taught),
+            ("that is below Corollary 12.9", taught),
             ("it is below the printed bound too", printed),
         ]:
             yield at_most(what, simple, bounds.pointwise_regret(size, DELTA), is_bound=False)
@@ -275,12 +275,12 @@ def _corollary_2_at(power: float) -> Iterator[Comparison]:
 @claim(
     "stability/example-3",
     "Example 3",
-    "With λ = N^(-1/3), Corollary 2's regret bound falls like N^(-1/3). Plain ERM's regret is at "
-    "most nC√(K/(Nδ)) with probability 1 - δ, which falls faster.",
+    "With λ = N^(-1/3), the regret bound of Corollary 12.9 falls like N^(-1/3). Plain ERM's regret "
+    "is at most nC√(K/(Nδ)) with probability 1 - δ, which falls faster.",
     "repaired",
     CHAPTER,
     "Its formula comes from the printed Corollary 2, whose proof fails. For T ≥ 1 it is true.",
-    name="A fading penalty",
+    name="Example 12.10. A fading penalty",
 )
 def example_3() -> Iterator[Comparison]:
     yield from _corollary_2_at(-1 / 3)
@@ -294,11 +294,11 @@ def example_3() -> Iterator[Comparison]:
 @claim(
     "stability/example-4",
     "Example 4",
-    "With λ = 1, Corollary 2's regret bound falls to n/2 as N grows, and no further.",
+    "With λ = 1, the regret bound of Corollary 12.9 falls to n/2 as N grows, and no further.",
     "repaired",
     CHAPTER,
     "Its bound is at least 2T, so for C ≤ 2 it never beats the paper's own cap CT.",
-    name="A fixed penalty",
+    name="Example 12.11. A fixed penalty",
 )
 def example_4() -> Iterator[Comparison]:
     yield from _corollary_2_at(0)
@@ -323,11 +323,11 @@ def _largest_gap(family: ae.TaskFamily, size: int, delta: float) -> float:
 
 @claim(
     "book/no-penalty",
-    "No penalty is needed",
+    "Theorem 12.5. Generalization without a penalty",
     "Let no history multiply a task's weight by more than D̄. With probability 1 - δ, every policy "
     "at once has a generalization gap of at most nC√(2D̄(n ln A + ln(1/δ))/N). So with probability "
     "1 - δ plain ERM's regret is at most nC√(2D̄(n ln A + ln(2/δ))/N) + nC√(ln(2/δ)/(2N)). Under "
-    "Assumption 1, D̄ ≤ D, and D²/4 may also stand for D̄.",
+    "Assumption 12.2, D̄ ≤ D, and D²/4 may also stand for D̄.",
     "own",
     CHAPTER,
 )

@@ -2,11 +2,11 @@
 
 In *walk*, going on costs c. Stopping costs c + λ, and leads to *bad* with a chance p that depends
 on the task, or else to *good*. These two absorb, at 1 and 0 a step. Walking reveals nothing, so a
-sample matters only through its mean p. With k decisions to follow, and W_k their value in walk
+sample matters only through its mean p. With i decisions to follow, and V_i their value in walk
 less the penalty λ/4 that a coin pays in each, the regularized policy stops with the chance
 
-    s_k = clip((W_k − k·mean)/(2λ), 0, 1),
-    W_{k+1} = c + (1 − s_k) W_k + s_k (λ + k·mean) + λ(s_k − ½)².
+    x_i = clip((V_i − i·mean)/(2λ), 0, 1),
+    V_{i+1} = c + (1 − x_i) V_i + x_i (λ + i·mean) + λ(x_i − ½)².
 
 The same line with a task's own p for the mean gives that task's loss. At c = mean − λ/4 the policy
 is just about to stop at every step. The changes of interest are far below a float's rounding of
@@ -24,7 +24,7 @@ import amplify_edu as ae
 
 LAM = Decimal("0.4")
 DIGITS = 50
-#: Corollary 1's two tasks, whose D is the ratio of their risks.
+#: Corollary 12.7's two tasks, whose D is the ratio of their risks.
 SAFE, RISKY = Decimal("0.3"), Decimal("0.7")
 
 
@@ -40,7 +40,7 @@ def cliff(risks: Sequence[float], cost: float, steps: int) -> ae.TaskFamily:
 
 
 def cliff_bounds(kind: type[ae.StabilityBounds], horizon: int) -> ae.StabilityBounds:
-    """The taught or the printed bounds. Corollary 1 reads only D, and Corollary 2 the weights."""
+    """The taught or the printed bounds. One corollary reads only D, and one the weights."""
     ratio = float(RISKY / SAFE)
     return kind(
         steps=horizon + 1, n_actions=2, lam=float(LAM), history_ratio=ratio, weights=np.ones(2)
@@ -48,7 +48,7 @@ def cliff_bounds(kind: type[ae.StabilityBounds], horizon: int) -> ae.StabilityBo
 
 
 def _walk(mean: Decimal, risk: Decimal, cost: Decimal, steps: int) -> list[Decimal]:
-    """``[T]``: W in the task ``risk``, for the policy trained on a sample with that mean."""
+    """``[T]``: V in the task ``risk``, for the policy trained on a sample with that mean."""
     believed = actual = zero = Decimal(0)
     half, one, values = Decimal("0.5"), Decimal(1), []
     for k in range(steps):

@@ -65,7 +65,7 @@ def missed_door() -> View:
 
 @live
 def guarantees() -> View:
-    """Set four regret bounds beside the trivial cap and the exact regret, on two doors."""
+    """Set four regret bounds beside the trivial one and the exact regret, on two doors."""
     delta, few = 0.1, [1, 3, 10, 30, 100]
     many = np.unique(np.geomspace(1, 1e14, 85).round())
 
@@ -73,18 +73,18 @@ def guarantees() -> View:
     def measure(steps: int, lam: float) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         family = two_doors().replace(weights=[0.7, 0.3], steps=steps)
         bounds = ae.StabilityBounds.of(family, lam=lam)
-        by_weights = lam * steps / 2 + bounds.erm_expected_regret(1) / np.sqrt(many * delta)
+        estimated = lam * steps / 2 + bounds.erm_expected_regret(1) / np.sqrt(many * delta)
         return ae.regret_sweep(family, few, lams=[lam]).quantile(1 - delta)[:, 0], {
             "uniform stability": np.vectorize(bounds.uniform_regret)(many, delta),
             "finite family": np.vectorize(bounds.pointwise_regret)(many, delta),
-            "no penalty needed": lam * steps / 2 + np.vectorize(bounds.erm_regret)(many, delta),
-            "by weights": by_weights,
+            "mixture ratio": lam * steps / 2 + np.vectorize(bounds.erm_regret)(many, delta),
+            "estimated prior": estimated,
         }
 
     def draw(ax: Axes, steps: int, lam: float) -> str:
         regrets, limits = measure(steps, lam)
         roles = ["bound", "bound", "rival", "rival", "baseline"]
-        figures.curves(many, {**limits, "cap nC": steps}, roles=roles, ax=ax)
+        figures.curves(many, {**limits, "trivial bound nC": steps}, roles=roles, ax=ax)
         figures.curves(
             few,
             {"exact regret": regrets},
@@ -101,7 +101,7 @@ def guarantees() -> View:
             f"{name} at N ≈ {many[np.argmax(y < steps)]:.0e}" if y[-1] < steps else f"{name} never"
             for name, y in limits.items()
         )
-        return "under the cap: " + ", ".join(needed)
+        return "under the trivial bound: " + ", ".join(needed)
 
     controls = {
         "steps": Slider("decisions n", 4, 2, 10),
@@ -127,7 +127,7 @@ def cliff_edge() -> View:
         found = scaled_rise(10**digits)
         figures.curves(
             horizons,
-            {"our bound": taught, "as printed": printed, "the change": found},
+            {"our bound": taught, "quadratic bound": printed, "the change": found},
             roles=["bound", "printed", "truth"],
             log="xy",
             ylim=(0.1, 1e12),
@@ -139,14 +139,14 @@ def cliff_edge() -> View:
         share = found / printed
         figures.curves(
             horizons,
-            {"as printed": 1, "the change": share},
+            {"quadratic bound": 1, "the change": share},
             roles=["printed", "truth"],
             ylim=(0, 4),
-            title="Above 1, the printed bound fails",
+            title="Above 1, the quadratic bound fails",
             xlabel="horizon T",
-            ylabel="change over the printed bound",
+            ylabel="change over the quadratic bound",
             ax=right,
         )
-        return f"with N = {10**digits:,} the change reaches {share.max():.2f} of the printed bound"
+        return f"at N = {10**digits:,} the change reaches {share.max():.2f} of the quadratic bound"
 
     return View(draw, {"digits": Slider("zeros in N", 9, 2, 10)}, panels=2)
