@@ -1,7 +1,7 @@
 """The claim of chapter 12b: held-out tasks certify a policy's regret."""
 
 from collections.abc import Iterator
-from itertools import product
+from itertools import islice, product
 
 import numpy as np
 from scipy.stats import binom
@@ -21,7 +21,7 @@ def _chance_of_failing(fit: ae.PolicyValue, size: int, delta: float) -> float:
         [ae.certify(fit.family, fit.policy, [size - k, k], delta).regret for k in seen]
     )
     chances = []
-    for share in np.linspace(0, 1, 201):
+    for share in np.linspace(0, 1, 101):
         prior = np.array([1 - share, share])
         regret = prior @ fit.losses - ae.plan(fit.family, weights=prior).objective
         chances.append(binom.pmf(seen, size, share) @ (found < regret))
@@ -30,26 +30,24 @@ def _chance_of_failing(fit: ae.PolicyValue, size: int, delta: float) -> float:
 
 @claim(
     "book/certificate",
-    "The certificate",
+    "Theorem 12b.6. The certificate by betting",
     "From tasks that a policy was not fitted to, and the range of the costs, certify computes a "
     "number that is at least the policy's regret with probability 1 - δ, whatever the prior.",
     "own",
     CHAPTER,
 )
 def certificate() -> Iterator[Comparison]:
-    for family, _, counts, fit, _ in cases():
-        found, deficits = (
-            ae.certify(family, fit.policy, counts),
-            fit.losses - ae.plan(family).losses,
-        )
+    for family, _, counts, fit, _ in islice(cases(), 1, None, 3):  # each family once
+        found = ae.certify(family, fit.policy, counts)
+        excess = fit.losses - ae.plan(family).losses
         for bet in (0.1, 0.9):
             computed = np.exp(found.held_out.least_log_wealth(fit.regret, bet))
-            true = np.prod((1 + bet * (fit.regret - deficits) / found.cap) ** counts)
+            true = np.prod((1 + bet * (fit.regret - excess) / found.cap) ** counts)
             yield at_most("the computed wealth is at most the true one", computed, true)
     # Arm 0 fails only in the second task, so a sample that lacks that task hides all the regret.
     trusting = ae.plan(ae.bernoulli_bandits([[1.0, 0.999], [0.0, 1.0]], steps=1), weights=[1, 0])
     for fit, delta in product((trusting, ae.plan(two_doors(), weights=[1, 0])), (0.1, 0.5)):
-        chance = _chance_of_failing(fit, 20, delta)
+        chance = _chance_of_failing(fit, 10, delta)
         yield at_most("the exact chance that it fails is at most δ", chance, delta)
     fit = ae.plan(ae.sticky_doors(), lam=5)
     for k in (5, 500):

@@ -14,7 +14,7 @@ DELTA = 0.1
 
 @live
 def one_bet() -> View:
-    """Bet against each candidate for the regret on the doors, and show what the chord gives up."""
+    """Bet against each claimed regret on the doors, and show what the chord gives up."""
     doors = ae.sticky_doors()
     fit, best, cap = ae.plan(doors, lam=5), ae.plan(doors), doors.steps
     candidates = np.linspace(0, 3, 31)
@@ -25,16 +25,16 @@ def one_bet() -> View:
 
     def draw(left: Axes, right: Axes, bet: float, size: int) -> str:
         sample = certified(size).held_out
-        rival_losses = np.linspace(sample.least[0], sample.most[0], 40)
-        logs = np.log1p(bet * (fit.regret - fit.losses[0] + rival_losses) / cap)
+        unknown = np.linspace(sample.least[0], sample.most[0], 40)
+        logs = np.log1p(bet * (fit.regret - fit.losses[0] + unknown) / cap)
         figures.curves(
-            rival_losses,
-            {"ln Z": logs, "its chord": np.linspace(logs[0], logs[-1], len(logs))},
+            unknown,
+            {"the logarithm u": logs, "its chord": np.linspace(logs[0], logs[-1], len(logs))},
             roles=["truth", "bound"],
             xlim=(0, cap),
             ylim=(-0.05, 0.65),
             title="The chord lies under the logarithm",
-            xlabel="the rival's loss when door 0 is right",
+            xlabel="comparator's loss z, when door 0 is right",
             ylabel="log of one factor, at the true regret",
             ax=left,
         )
@@ -44,23 +44,23 @@ def one_bet() -> View:
         goal = -np.log(DELTA)
         figures.curves(
             candidates,
-            {"true": actual, "computed": computed, "ln(1/δ)": goal},
+            {"true": actual, "lower bound": computed, "ln(1/δ)": goal},
             roles=["truth", "bound", "baseline"],
             marks={"true regret": fit.regret},
             xlim=(0, 3),
             ylim=(-6, 10),
-            title="Wealth rules out the high candidates",
-            xlabel="candidate x for the regret",
+            title="Wealth rules out the high claims",
+            xlabel="claimed regret x",
             ylabel="log of the wealth",
             ax=right,
         )
         if computed[-1] < goal:
-            return "this bet alone rules out no candidate up to 3"
+            return "this bet alone rules out no claim up to 3"
         found, ideal = (np.interp(goal, wealth, candidates) for wealth in (computed, actual))
-        return f"this bet alone certifies {found:.2f}; knowing the rival, it would give {ideal:.2f}"
+        return f"this bet alone certifies {found:.2f}; with excess losses seen, {ideal:.2f}"
 
     controls = {
-        "bet": Choice("bet η", 0.5, (0.03, 0.1, 0.2, 0.3, 0.5, 0.7, 0.99)),
+        "bet": Choice("bet b", 0.5, (0.03, 0.1, 0.2, 0.3, 0.5, 0.7, 0.99)),
         "size": Choice("held-out tasks M", 500, (50, 500, 5000)),
     }
     return View(draw, controls, panels=2)
@@ -69,7 +69,7 @@ def one_bet() -> View:
 @live
 def certificate_and_truth() -> View:
     """Split a growing sample of rooms, train on one part, and certify on the other."""
-    doors, sizes, floor = ae.sticky_doors(), (10, 30, 100, 300, 1000, 10_000), 0.01
+    doors, sizes, floor = ae.sticky_doors(), (10, 100, 1000, 10_000), 0.01
 
     @cache
     def measure(lam: float, share: float, sample: int) -> np.ndarray:
@@ -88,7 +88,7 @@ def certificate_and_truth() -> View:
         figures.curves(
             sizes,
             {
-                "cap nC": doors.steps,
+                "trivial bound nC": doors.steps,
                 "certificate": certificates,
                 "true regret": np.maximum(regrets, floor),
             },
@@ -103,12 +103,12 @@ def certificate_and_truth() -> View:
         )
         return "; ".join(
             f"N = {sizes[i]:,}: certificate {certificates[i]:.2f}, truth {regrets[i]:.2f}"
-            for i in (2, 4)
+            for i in (1, 2)
         )
 
     controls = {
         "lam": Choice("penalty λ", 5, (0, 5)),
         "share": Choice("share for training", 0.5, (0.1, 0.5, 0.9)),
-        "sample": Slider("sample number", 0, 0, 4),
+        "sample": Slider("sample number", 0, 0, 2),
     }
     return View(draw, controls, on_release=True)

@@ -13,7 +13,7 @@ CHAPTER = "12c-meta-learning"
 
 @claim(
     "book/estimated-prior",
-    "Planning for an estimate",
+    "Proposition 12c.1. Planning for an estimated prior",
     "The policy that is Bayes-optimal for an estimate of the prior has a regret of at most nC "
     "times the L1 distance between the estimate and the prior.",
     "own",
@@ -32,7 +32,7 @@ def estimated_prior() -> Iterator[Comparison]:
 
 @claim(
     "book/rollout-certificate",
-    "The certificate by rollouts",
+    "Theorem 12c.2. The certificate by rollouts",
     "The certificate stays valid if the policy's loss on each held-out task is replaced by that "
     "of one fresh episode in it.",
     "own",

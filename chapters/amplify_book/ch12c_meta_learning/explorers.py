@@ -23,7 +23,7 @@ def prior_estimate() -> View:
     """Smooth a sample of tasks into a prior, and plan for it."""
     grid, (x, _) = _square(24), special.roots_sh_legendre(24)
     widths, chances = (0.03, 0.05, 0.1, 0.2, 0.3, 0.5, 1, 2), np.linspace(0, 1, 101)
-    # The α and β of each arm.
+    # The two parameters of each arm's Beta density.
     priors = {"flat": [(1, 1), (1, 1)], "arm 0 tends to be better": [(4, 2), (2, 4)]}
 
     def density(points: np.ndarray, tasks: np.ndarray, width: float) -> np.ndarray:
@@ -73,10 +73,10 @@ def prior_estimate() -> View:
             widths,
             {"ERM": regrets[[0] * len(widths)], "estimate, then plan": regrets[1:]},
             roles=["plain", "rival"],
-            marks={"your b": width},
+            marks={"your choice": width},
             log="x",
             title="The best width depends on the prior",
-            xlabel="bandwidth b",
+            xlabel="bandwidth",
             ylabel="regret, over 30 samples",
             ax=right,
         )
@@ -86,7 +86,7 @@ def prior_estimate() -> View:
     controls = {
         "prior": Choice("true prior", "flat", list(priors)),
         "size": Choice("training tasks N", 4, (4, 16, 64)),
-        "width": Choice("bandwidth b", 0.2, widths),
+        "width": Choice("bandwidth", 0.2, widths),
     }
     return View(draw, controls, panels=2, on_release=True)
 
@@ -94,7 +94,7 @@ def prior_estimate() -> View:
 @live
 def rollout_certificate() -> View:
     """Certify one policy twice on the same fresh tasks: by its exact losses, and by rollouts."""
-    world, sizes = _square(6), (30, 100, 300, 1000)
+    world, sizes = _square(6), (30, 100, 300)
     beliefs = {"a wrong prior": [(16, 4), (1, 1)], "the true prior": [(1, 1), (1, 1)]}
     least = ae.plan(world).objective
 
@@ -123,7 +123,7 @@ def rollout_certificate() -> View:
             ylabel="certified regret, δ = 0.1",
             ax=ax,
         )
-        return f"M = 1,000: rollouts {rolled[-1]:.2f}, exact {exact[-1]:.2f}, truth {regret:.2f}"
+        return f"M = 300: rollouts {rolled[-1]:.2f}, exact {exact[-1]:.2f}, truth {regret:.2f}"
 
     controls = {
         "belief": Choice("planned for", "a wrong prior", list(beliefs)),

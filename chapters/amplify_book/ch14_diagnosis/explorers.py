@@ -91,25 +91,23 @@ def your_advice(model: Any = None, **settings: Any) -> View:
     Without a model it is the thermostat of :func:`gallery`.
     """
     model = ae.gallery()["thermostat"] if model is None else model
-    given, steps = settings.pop("learner", None), settings.pop("steps", 30_000)
-    epsilons = {"as in the report": None, "ε = 0.1": 0.1, "a coin": 1.0}
+    learner, steps = settings.pop("learner", None), settings.pop("steps", 30_000)
+    epsilons = {"ε = 0.03": 0.03, "ε = 0.1": 0.1, "random actions": 1.0}
+    if learner is None:  # a two-step trial tells whether the model needs tiles
+        trial: Any = ae.diagnose(model, **{**settings, "steps": 2, "holds": [2]})
+        learner, first = trial.options[-1].learner, "ε = 0.1"
+    else:
+        epsilons[first := "your learner's"] = learner.epsilon
 
-    @cache
-    def diagnosis(steps: int, epsilon: float | None) -> ae.Diagnosis:
-        learner = given
-        if epsilon is not None:  # the last hold's learner is plain, and has tiles if it needs them
-            plain: Any = given or diagnosis(steps, None).options[-1].learner
-            learner = replace(plain, epsilon=epsilon)
-        return ae.diagnose(model, learner=learner, steps=steps, **settings)
-
-    def draw(ax: Axes, steps: int, exploration: str = "as in the report") -> str:
-        report = diagnosis(steps, epsilons[exploration])
+    def draw(ax: Axes, steps: int, exploration: str = first) -> str:
+        tried = replace(learner, epsilon=epsilons[exploration])
+        report = ae.diagnose(model, learner=tried, steps=steps, **settings)
         figures.earnings(report, ax=ax)
         return report.advice
 
     controls = {
-        "steps": Choice("training steps", steps, sorted({-(-steps // 10), steps, 3 * steps}))
+        "steps": Choice("training steps", steps, sorted({-(-steps // 10), steps, 2 * steps}))
     }
-    if not (given and given.agent):  # an agent explores in its own way
-        controls["exploration"] = Choice("exploration", "as in the report", list(epsilons))
+    if not learner.agent:  # an agent explores in its own way
+        controls["exploration"] = Choice("exploration", first, list(epsilons))
     return View(draw, controls, on_release=True)
