@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from bs4 import BeautifulSoup
+from docutils.nodes import make_id
 from markdown_it import MarkdownIt
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from PIL import Image
@@ -22,6 +23,11 @@ for kind, style in [("inline", "inline"), ("inline_double", "display"), ("block"
     MARKDOWN.renderer.rules[f"math_{kind}"] = lambda tokens, i, *_, style=style: (
         f'<span class="math {style}">{escape(tokens[i].content.strip())}</span>'
     )
+#: What a Markdown cell says to the tests alone.
+COMMENT = re.compile(r"\s*<!--.*?-->", re.S)
+#: How the heading of a numbered result begins, and all that a link to a result or an equation says.
+NUMBERED = re.compile(r"[A-Z][a-z]+ \d+[a-z]?\.\d+")
+TAG = re.compile(r"\\tag\{(.*?)\}")
 
 
 def chapters() -> list[Path]:
@@ -30,7 +36,22 @@ def chapters() -> list[Path]:
 
 def cells_of(chapter: Path) -> list[Cell]:
     cells = json.loads(chapter.read_bytes())["cells"]
-    return [cell | {"source": "".join(cell["source"])} for cell in cells]
+    return [cell | {"source": shown_source(cell)} for cell in cells]
+
+
+def shown_source(cell: Cell) -> str:
+    source = "".join(cell["source"])
+    return COMMENT.sub("", source) if cell["cell_type"] == "markdown" else source
+
+
+def tags_of(cell: Cell) -> list[str]:
+    return cell["metadata"].get("tags", [])
+
+
+def anchor_of(link_text: str, heading: str) -> str:
+    """Name the place that a link means. In JupyterLab it can reach only an equation's heading."""
+    is_equation = link_text.startswith("Equation") and NUMBERED.fullmatch(link_text)
+    return make_id(link_text if is_equation else heading)
 
 
 def parse(html: str) -> BeautifulSoup:

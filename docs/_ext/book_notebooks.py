@@ -8,8 +8,10 @@ import hashlib
 import json
 import re
 import shutil
+from html import escape
 from pathlib import Path
 
+import book_cells
 from docutils import nodes
 from sphinx.application import Sphinx
 
@@ -23,6 +25,11 @@ def copy_in(app: Sphinx) -> None:
         (DOCS / folder).mkdir()
         for notebook in (DOCS.parent / folder).glob("*.ipynb"):
             shutil.copy2(notebook, DOCS / folder)
+    for chapter in book_cells.chapters():
+        copy = DOCS / "chapters" / chapter.name
+        uncommented = json.loads(copy.read_bytes()) | {"cells": book_cells.cells_of(copy)}
+        copy.write_text(json.dumps(uncommented, indent=1, ensure_ascii=False), encoding="utf-8")
+        shutil.copystat(chapter, copy)  # Sphinx reads a page again only if it is newer
     # myst-nb would unpack the pictures beside the output folder, among the manual's pages.
     unpacked = str(Path(app.doctreedir, "outputs"))
     app.env.mystnb_config = app.env.mystnb_config.copy(output_folder=unpacked)
@@ -60,6 +67,32 @@ def describe_pictures(app: Sphinx, doctree: nodes.document) -> None:
             image["alt"] = descriptions[name]
 
 
+def collapse_code(app: Sphinx, doctree: nodes.document) -> None:
+    """Fold the code of a ``hide-input`` cell under its first line, in place of myst-nb's banner."""
+    for cell in list(doctree.findall(nodes.container)):
+        if cell.attributes.pop("hide_mode", None):
+            comment = cell[0].astext().partition("\n")[0].removeprefix("# ")
+            opening = f'<details class="collapsed-code"><summary>{escape(comment)}</summary>'
+            cell.insert(1, nodes.raw("", "</details>", format="html"))
+            cell.insert(0, nodes.raw("", opening, format="html"))
+
+
+def mark_numbered(app: Sphinx, doctree: nodes.document) -> None:
+    """Give each numbered result its style, and each numbered equation its anchor."""
+    for section in doctree.findall(nodes.section):
+        if app.env.docname.startswith("chapters/") and book_cells.NUMBERED.match(section.astext()):
+            section["classes"].append("numbered")
+    for formula in doctree.findall(nodes.math_block):
+        numbers = book_cells.TAG.findall(formula.astext())
+        formula["ids"] += [nodes.make_id(f"Equation {number}") for number in numbers]
+
+
+def link_to_equations(app: Sphinx, doctree: nodes.document, page: str) -> None:
+    for link in doctree.findall(nodes.reference):
+        if anchor := book_cells.anchor_of(link.astext(), heading=""):
+            link["refuri"] = f"{link.get('refuri', '').partition('#')[0]}#{anchor}"
+
+
 def drop_spare_mathjax(app: Sphinx, error: Exception | None) -> None:
     """MathJax comes in a dozen bundles, 15 MB in all, of which the pages load one."""
     for bundle in Path(app.outdir, "_static", "mathjax").glob("*.js"):
@@ -71,6 +104,9 @@ def setup(app: Sphinx) -> dict[str, bool]:
     app.connect("builder-inited", copy_in, priority=900)
     app.connect("source-read", adapt_links)
     app.connect("doctree-read", describe_pictures)
+    app.connect("doctree-read", collapse_code)
+    app.connect("doctree-read", mark_numbered)
+    app.connect("doctree-resolved", link_to_equations)
     app.connect("build-finished", remove_copies)
     app.connect("build-finished", drop_spare_mathjax, priority=900)
     return {"parallel_read_safe": True}

@@ -5,12 +5,14 @@ local function quoted(text)
 end
 
 local function called(element, Raw)
-  local name, argument = element.attributes.call, element.attributes.with
+  local name, arguments = element.attributes.call, {}
   if not name then
     return element.content
   end
-  local arguments = argument and argument ~= "" and quoted(argument) or ""
-  element.content:insert(1, Raw("typst", "#" .. name .. "(" .. arguments .. ")["))
+  for word in (element.attributes.with or ""):gmatch("%S+") do
+    table.insert(arguments, quoted(word))
+  end
+  element.content:insert(1, Raw("typst", "#" .. name .. "(" .. table.concat(arguments, ", ") .. ")["))
   element.content:insert(Raw("typst", "];"))
   return element.content
 end

@@ -3,7 +3,6 @@
 ``python docs/_ext/book_pdf.py OUT.pdf [NOTEBOOK ...]`` writes it without Sphinx.
 """
 
-import ast
 import base64
 import posixpath
 import re
@@ -28,25 +27,19 @@ from sphinx.util import logging
 logger = logging.getLogger(__name__)
 NAME = "amplify-edu.pdf"
 HERE = Path(__file__).parent
-LINE = 90  # about so many letters fill a line
-
-
-def is_only_a_diagram(source: str) -> bool:
-    """Whether a cell is one call of ``figures.flow``, whose words its picture repeats."""
-    return source.startswith("figures.flow(") and len(ast.parse(source).body) == 1
+LINE = 95  # about so many letters fill a line of a table
 
 
 def cell_html(cell: book_cells.Cell) -> str:
     if cell["cell_type"] == "markdown":
         return book_cells.prose(cell)
-    if is_only_a_diagram(cell["source"]):
-        return book_cells.outputs(cell)
-    if name := explorer_in(cell["source"]):
-        code = re.sub(rf"widgets\.{name}\(\).*\s*\Z", "", cell["source"]).strip()
-        shown = f'<div data-call="explorer" data-with="{name}">{book_cells.outputs(cell)}</div>'
-    else:
-        code, shown = cell["source"], book_cells.outputs(cell)
-    return f'<pre class="python">{escape(code)}</pre>{shown}' if code else shown
+    code, shown = cell["source"], book_cells.outputs(cell)
+    if name := explorer_in(code):
+        code = re.sub(rf"widgets\.{name}\(\).*\s*\Z", "", code).strip()
+        shown = f'<div data-call="explorer" data-with="{name}">{shown}</div>'
+    if not code or "hide-input" in book_cells.tags_of(cell):
+        return shown
+    return f'<pre class="python">{escape(code)}</pre>{shown}'
 
 
 def label(chapter: str, heading: str = "") -> str:
@@ -54,10 +47,10 @@ def label(chapter: str, heading: str = "") -> str:
     return f"ch-{chapter}.{make_id(heading)}".rstrip(".")
 
 
-def call(tag: Tag, function: str, argument: str = "") -> None:
+def call(tag: Tag, function: str, *arguments: str) -> None:
     """Hand an element's content to a function of book_pdf.typ, by way of book_pdf.lua."""
     tag.name = "span" if tag.name == "a" else "div"
-    tag.attrs = {"data-call": function, "data-with": argument}
+    tag.attrs = {"data-call": function, "data-with": " ".join(arguments)}
 
 
 def label_headings(page: BeautifulSoup, chapter: str) -> None:
@@ -66,6 +59,8 @@ def label_headings(page: BeautifulSoup, chapter: str) -> None:
     named = {label(chapter, x.get_text()): x for x in reversed(page.select("h2, h3, h4"))}
     for name, heading in named.items():
         heading["id"] = name
+        if book_cells.NUMBERED.match(heading.get_text()):
+            call(heading.wrap(page.new_tag("div")), "numbered-result")
 
 
 def unfold(page: BeautifulSoup, chapter: str) -> None:
@@ -73,11 +68,13 @@ def unfold(page: BeautifulSoup, chapter: str) -> None:
     answers = []
     for fold in page.find_all("details"):
         summary = fold.summary.extract()
-        if summary.get_text() == "Answer":
+        if summary.get_text().startswith("Answer"):
             name = label(chapter, f"answer {len(answers) + 1}")
             call(pointer := page.new_tag("div"), "see-answer", name)
             answers.append(fold.replace_with(pointer))
             call(fold, "answer", name)
+            if question := pointer.find_previous_sibling():
+                call(question.wrap(page.new_tag("div")), "with-next")
         else:
             fold.insert(0, summary)
             call(summary, "fold-title")
@@ -97,9 +94,11 @@ def resolve_links(page: BeautifulSoup, chapter: str, printed: set[str]) -> None:
             call(link, "in-file", path)
         elif target not in printed:
             link.unwrap()
-        else:  # a citation and a chapter's number lead the way on paper too
-            is_plain = not anchor or "bibliography" in target
-            call(link, "see" if is_plain else "see-page", label(target, anchor))
+        else:  # a citation, and the number of a chapter or a result, lead the way on paper too
+            text = link.get_text()
+            is_plain = not anchor or "bibliography" in target or book_cells.NUMBERED.match(text)
+            place = label(target, book_cells.anchor_of(text, anchor))
+            call(link, "see" if is_plain else "see-page", place)
 
 
 def unpack_pictures(page: BeautifulSoup, chapter: str, folder: Path) -> None:
@@ -109,26 +108,35 @@ def unpack_pictures(page: BeautifulSoup, chapter: str, folder: Path) -> None:
         picture["src"] = file.name
 
 
-def mark_formulas(page: BeautifulSoup) -> None:
+def mark_formulas(page: BeautifulSoup, chapter: str) -> None:
     """Pandoc reads TeX from a script. It drops a tag, and rounds two spaces to a whole em."""
     for formula in page.select(".math"):
-        tex = re.sub(r"\\tag\{(.*?)\}", r"\\qquad\\text{(\1)}", formula.get_text())
-        formula.string = tex.replace(r"\;", r"\:").replace(r"\!", " ")
+        tex = formula.get_text()
+        formula.string = book_cells.TAG.sub("", tex).replace(r"\;", r"\:").replace(r"\!", " ")
         mode = "; mode=display" if "display" in formula["class"] else ""
         formula.name, formula.attrs = "script", {"type": f"math/tex{mode}"}
+        for number in book_cells.TAG.findall(tex):
+            place = label(chapter, f"Equation {number}")
+            call(formula.wrap(page.new_tag("a")), "numbered-equation", place, number)
 
 
 def share_width(table: Tag) -> None:
-    """In a table of sentences, give most room to the columns with most to say."""
-    rows = [[cell.get_text() for cell in row.select("th, td")] for row in table.select("tr")]
-    if max(len("".join(row)) for row in rows) < 3 * LINE:
+    """In a table of sentences, a column gets its longest word, and the rest by what it says."""
+    rows = [[as_set(cell) for cell in row.select("th, td")] for row in table.select("tr")]
+    columns = list(zip(*rows, strict=True))
+    if sum(max(map(len, column)) for column in columns) < 1.5 * LINE:
         return
-    needs = []
-    for column in zip(*rows, strict=True):
-        text = " ".join(column)
-        needs.append(max(len(word) + 3 for word in ["", *text.split()]) + len(text) / len(rows) / 5)
-    columns = "".join(f'<col width="{need / sum(needs):.1%}">' for need in needs)
-    table.insert(0, parse(f"<colgroup>{columns}</colgroup>"))
+    texts = [" ".join(column) for column in columns]
+    least = [max(map(len, text.split()), default=0) * 1.1 + 3 for text in texts]
+    spare = max(LINE - sum(least), 0) / sum(map(len, texts))
+    needs = [word + spare * len(text) for word, text in zip(least, texts, strict=True)]
+    widths = "".join(f'<col width="{need / sum(needs):.1%}">' for need in needs)
+    table.insert(0, parse(f"<colgroup>{widths}</colgroup>"))
+
+
+def as_set(cell: Tag) -> str:
+    """Return text about as long as a cell's is in print, where a command of TeX is one sign."""
+    return re.sub(r"\\[a-zA-Z]+", "x", re.sub(r"[{}^]", "", cell.get_text()))
 
 
 def chapter_html(chapter: Path, printed: set[str], folder: Path) -> str:
@@ -139,7 +147,7 @@ def chapter_html(chapter: Path, printed: set[str], folder: Path) -> str:
     unpack_pictures(page, chapter.stem, folder)
     for table in page.find_all("table"):
         share_width(table)
-    mark_formulas(page)
+    mark_formulas(page, chapter.stem)
     for result in page.select(".result"):
         call(result, "result")
     return str(page)

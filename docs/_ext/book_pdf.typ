@@ -17,6 +17,25 @@
 )
 #let fold-title(body) = block(sticky: true, below: 0.7em, text(faint, weight: "bold", body))
 
+#let numbered-result(title) = block(
+  width: 100%,
+  above: 1.6em,
+  below: 0.8em,
+  sticky: true,
+  fill: accent.lighten(90%),
+  stroke: (left: 2.5pt + accent),
+  inset: (x: 8pt, y: 6pt),
+  title,
+)
+#let numbered-equation(name, number, formula) = block(width: 100%, breakable: false, grid(
+  columns: (1fr, auto),
+  column-gutter: 1em,
+  align: horizon,
+  formula,
+  [(#number)#metadata(none)#label(name)],
+))
+
+#let with-next(body) = block(width: 100%, sticky: true, body)
 #let answer-number(name) = name.split("-").last()
 #let see-answer(name, _) = block(above: 0.65em, width: 100%, align(right)[
   #set text(0.9em, style: "italic")
@@ -94,7 +113,8 @@
   text(faint)[
     Version #version. These pages are the book's notebooks, with the results of their code.
     What a notebook folds away stands beside a gray line, and the answers to a chapter's questions
-    are at its end. The exercises are notebooks of their own.
+    are at its end. Code that only draws or checks is left out.
+    The exercises are notebooks of their own.
   ]
 })
 
@@ -113,8 +133,8 @@
   show heading.where(level: 1): set text(24pt)
   show heading.where(level: 1): it => pagebreak(weak: true) + v(12mm) + it
 
-  // A line of 100 characters, the formatter's longest, just fits.
-  show raw.where(block: true): set text(7.4pt)
+  // A line of 80 characters, a chapter's longest, fits, in a fold too.
+  show raw.where(block: true): set text(8.5pt)
   show raw.where(block: true): set par(justify: false)
   show raw.where(block: true): it => block(
     width: 100%,

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from amplify_edu import figures
 from amplify_edu.widgets import Slider, View
 from amplify_edu.widgets._screen import Screen
 
@@ -67,7 +68,7 @@ def write_frames(view: View, grid: Grid, folder: Path) -> None:
         except Exception as error:
             raise RuntimeError(f"at {values}, {type(error).__name__}: {error}") from error
         _save(picture, folder / f"{number}.webp")
-        seam = _seam(picture) if view.panels == 2 else None
+        seam = _seam(screen) if view.panels == 2 else None
         frames.append({"numbers": numbers, "alt": screen.figure.describe(), "seam": seam})
     described = {
         "controls": [_describe(view, name, values) for name, values in grid.items()],
@@ -100,8 +101,11 @@ def _save(picture: Image.Image, path: Path) -> None:
     reduced.save(path, lossless=True, method=2, quality=25)
 
 
-def _seam(picture: Image.Image) -> float | None:
-    """Find the blank column nearest the middle, where a phone can cut two panels apart."""
-    blank = np.flatnonzero(np.asarray(picture.convert("L")).min(axis=0) == 255) / picture.width
-    near = blank[np.abs(blank - 0.5) < 0.12]
-    return round(float(near[np.abs(near - 0.5).argmin()]), 4) if near.size else None
+@figures.styled()
+def _seam(screen: Screen) -> float | None:
+    """Find where a phone can cut two panels apart, each with its labels, title and legend."""
+    first, second = (ax.get_tightbbox() for ax in screen.axes)
+    if first.x1 > second.x0:
+        return None
+    width = screen.figure.bbox.width
+    return round(float(np.clip(width / 2, first.x1, second.x0) / width), 4)

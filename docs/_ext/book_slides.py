@@ -21,7 +21,6 @@ import book_explorers
 import book_frames
 from book_cells import parse
 from bs4 import BeautifulSoup
-from docutils.nodes import make_id
 from jinja2 import Environment, FileSystemLoader
 from sphinx.application import Sphinx
 
@@ -41,7 +40,7 @@ class Slide:
 def slides_of(chapter: Path) -> list[Slide]:
     slides, heading = [], ""
     for cell in book_cells.cells_of(chapter):
-        tags = cell["metadata"].get("tags", [])
+        tags = book_cells.tags_of(cell)
         is_prose = cell["cell_type"] == "markdown"
         headings = parse(book_cells.prose(cell)).select("h1, h2, h3") if is_prose else []
         if "slide" in tags or ("slide-more" in tags and not slides):
@@ -80,7 +79,8 @@ def link_to_site(page: BeautifulSoup, chapter: Path) -> None:
         if not book_cells.is_external(link["href"]):
             file, _, anchor = unquote(link["href"]).partition("#")
             path = posixpath.normpath(f"chapters/{file or chapter.name}").removeprefix("docs/")
-            link["href"] = f"../{posixpath.splitext(path)[0]}.html#{make_id(anchor)}".rstrip("#")
+            anchor = book_cells.anchor_of(link.get_text(), anchor)
+            link["href"] = f"../{posixpath.splitext(path)[0]}.html#{anchor}".rstrip("#")
 
 
 def veil_outcome(page: BeautifulSoup) -> None:
@@ -95,6 +95,9 @@ def slide_html(app: Sphinx, slide: Slide, chapter: Path) -> str:
     page = parse("\n".join(cell_html(app, cell) for cell in slide.cells))
     if page.find().name not in ("h1", "h2", "h3"):
         page.insert(0, parse(f"<h2>{slide.heading}</h2>"))
+    for heading in page.select("h2, h3"):
+        if book_cells.NUMBERED.match(heading.get_text()):
+            heading["class"] = "numbered"
     for fold in page.find_all("details"):
         if not fold.summary.get_text().startswith(REVEALED):
             fold.decompose()

@@ -4,7 +4,7 @@
 
   const FIGURES = "article img:not(.explorer img, a img), article .explorer-stage";
   const SCROLLERS = `article :is(
-    pre, mjx-container, .text_html, .pst-scrollable-table-container
+    mjx-container, .text_html, .pst-scrollable-table-container
   )`;
 
   function enlarge(image) {

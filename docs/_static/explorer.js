@@ -5,6 +5,8 @@
 
   // For so many milliseconds the last picture stays, with its own readouts, while the next loads.
   const GRACE = 100;
+  // A finger that has gone so many pixels sideways is dragging a slider.
+  const DRAG = 8;
   let inputsMade = 0;
 
   function make(tag, properties = {}, ...children) {
@@ -26,7 +28,36 @@
       const parts = [make("label", { htmlFor: id }, label), this.input];
       if (!menu) parts.push(this.readout);
       this.element = make("div", { className: "explorer-control" }, ...parts);
+      if (!menu) this.ignoreScrolling();
       this.reset();
+    }
+
+    // A browser moves a slider as soon as it is touched. This waits for a tap or a sideways drag.
+    ignoreScrolling() {
+      const on = (type, listener) => this.input.addEventListener(type, listener);
+      let touch = null;
+      const heed = () => {
+        const wanted = touch?.wanted;
+        touch = null;
+        if (wanted === undefined) return;
+        this.input.value = wanted;
+        this.input.dispatchEvent(new Event("input"));
+      };
+      on("pointerdown", ({ pointerType, x, y }) => {
+        touch = pointerType === "touch" ? { x, y, place: this.place } : null;
+      });
+      on("input", (event) => {
+        if (!touch) return;
+        event.stopImmediatePropagation();
+        touch.wanted = this.place;
+        this.input.value = touch.place;
+      });
+      on("pointermove", ({ x, y }) => {
+        if (touch && Math.abs(x - touch.x) > Math.max(DRAG, Math.abs(y - touch.y))) heed();
+      });
+      on("pointerup", heed); // a scroll ends with no such event
+      on("touchend", () => (touch = null));
+      on("touchcancel", () => (touch = null));
     }
 
     get place() {

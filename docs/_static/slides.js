@@ -41,10 +41,39 @@
     else slides[current() + step]?.scrollIntoView();
   }
 
+  // Tab goes round this slide alone, and enters it at its first slider.
+  function moveFocus(step) {
+    const slide = slides[current()];
+    slide.querySelector(".outcome:has(.explorer)")?.setAttribute("open", "");
+    const stops = [...slide.querySelectorAll("a, button, input, select, summary")].filter((x) =>
+      x.checkVisibility({ visibilityProperty: true }),
+    );
+    const place = stops.indexOf(document.activeElement);
+    const first = (kind) => stops.find((x) => x.matches(kind));
+    const entrance = first("input") ?? first("select") ?? stops[0];
+    (place < 0 ? entrance : stops.at((place + step) % stops.length)).focus({ preventScroll: true });
+  }
+
+  // Where the browser allows it, Escape leaves a control first, and only then the full screen.
+  async function fillScreen() {
+    await document.documentElement.requestFullscreen();
+    navigator.keyboard?.lock(["Escape"]).catch(() => {});
+  }
+
+  function leave() {
+    if (document.activeElement !== document.body) document.activeElement.blur();
+    else if (document.fullscreenElement) document.exitFullscreen();
+  }
+
   addEventListener("keydown", (event) => {
     if (event.altKey || event.ctrlKey || event.metaKey) return;
     if (event.key === " " && event.target.matches("button, select, summary")) return;
-    if (event.key === "f") document.documentElement.requestFullscreen();
+    if (event.key === "f") fillScreen();
+    if (event.key === "Escape") leave();
+    if (event.key === "Tab") {
+      event.preventDefault();
+      moveFocus(event.shiftKey ? -1 : 1);
+    }
     if (!(event.key in STEPS)) return;
     event.preventDefault();
     document.activeElement.blur(); // a slider left behind must not take the next key

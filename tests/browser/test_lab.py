@@ -1,14 +1,18 @@
 """The book as a learner meets it. Set AMPLIFY_SCREENSHOTS to a folder to keep pictures of it."""
 
 import os
+import platform
 import re
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import jupyter_lab
 import nbformat
+import numbering
 import pytest
 from playwright.sync_api import expect
+
+from amplify_edu import course
 
 CHAPTERS = sorted((Path(__file__).parents[2] / "chapters").glob("*.ipynb"))
 RAW_LATEX = """() => [...document.querySelectorAll('.jp-RenderedMarkdown')].map(cell => {
@@ -19,6 +23,15 @@ RAW_LATEX = """() => [...document.querySelectorAll('.jp-RenderedMarkdown')].map(
 TOO_WIDE = """() => [...document.querySelectorAll('.jp-Notebook :is(mjx-math, table, img)')].filter(
     x => x.getBoundingClientRect().right > x.closest('.jp-Cell').getBoundingClientRect().right
 ).map(x => x.closest('.jp-Cell').innerText.slice(0, 60))"""
+ANCHORS = """() => [...document.querySelectorAll('.jp-Notebook :is(h1, h2, h3, h4)')].map(
+    x => x.dataset.jupyterId ?? x.id)"""
+
+
+def anchors_into(path):
+    """Those of the book's links, as a browser hands them to JupyterLab, which decodes none."""
+    book = "".join(cell.source for x in CHAPTERS for cell in nbformat.read(x, as_version=4).cells)
+    anchors = re.findall(rf"\]\({re.escape(path.name)}#([^)]+)\)", book)
+    return {quote(anchor, safe="!$&'*+,/:;=?@%") for anchor in anchors}
 
 
 @pytest.fixture(scope="module")
@@ -76,6 +89,13 @@ def test_a_chapter_runs_its_explorers_answer_and_its_pictures_survive_a_save(win
     expect(page.locator(f"{complaints}, mjx-merror, mjx-mtext[style*=red]")).to_have_count(0)
     assert page.evaluate(RAW_LATEX) == []
     assert page.evaluate(TOO_WIDE) == []
+    collapsed = [x for x in code if "hide-input" in x.metadata.get("tags", [])]
+    first_lines = [cell.source.partition("\n")[0] for cell in collapsed]
+    assert (
+        page.locator(".jp-InputPlaceholder .jp-PlaceholderText").all_text_contents() == first_lines
+    )
+    assert "-- numbers" not in "".join(page.locator(".jp-RenderedMarkdown").all_text_contents())
+    assert anchors_into(path) - set(page.evaluate(ANCHORS)) == set()
     assert "error" not in {output["output_type"] for output in window.save()}
 
     window.open(f"chapters/{path.name}")
@@ -91,6 +111,50 @@ def test_links_lead_to_the_next_chapter_and_to_its_exercises(window):
         window.page.locator(f".jp-Notebook a[href*='{target}']:visible").last.click()
         window.page.wait_for_function(f"{window.PANEL}?.context?.path === '{target}'")
         window.wait_for_kernel()
+
+
+def test_a_chapter_that_is_only_read_is_not_marked_unsaved(window):
+    # JupyterLab also stores the kernel's exact Python, which the book cannot know beforehand.
+    notebook = nbformat.read(CHAPTERS[0].with_name("04-aggregation.ipynb"), as_version=4)
+    notebook.metadata.language_info.version = platform.python_version()
+    nbformat.write(notebook, window.workspace / "chapters/read.ipynb")
+    window.open("chapters/read.ipynb")
+    window.page.evaluate(f"{window.PANEL}.sessionContext.session.kernel.info")
+    window.visit_every_cell()
+    assert not window.page.evaluate(f"{window.PANEL}.context.model.dirty")
+
+
+def test_a_mention_leads_to_its_result_in_a_notebook_that_is_closed_or_open(window):
+    places = numbering.places(CHAPTERS[0].parent)
+    results = [x for x in places if re.fullmatch(r"(Theorem|Lemma) 4\.\d+", x)]
+    cell = nbformat.v4.new_markdown_cell(numbering.linked(", ".join(results), places))
+    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+    notebook = nbformat.v4.new_notebook(cells=[cell], metadata=kernel)
+    nbformat.write(notebook, window.workspace / "chapters/links.ipynb")
+    window.open("chapters/links.ipynb")
+    for name in (results[-1], results[0]):
+        window.command("docmanager:open", path="chapters/links.ipynb")
+        window.page.locator(f"a[href*='/files/']:text-is('{name}'):visible").first.click()
+        heading = window.page.locator(".jp-Notebook h3", has_text=f"{name}. ")
+        expect(heading).to_be_in_viewport()
+        window.wait_for_kernel()
+        window.page.wait_for_timeout(2000)  # the cells above it are still being typeset
+        expect(heading).to_be_in_viewport(timeout=1000)
+
+
+def test_an_assignment_gives_its_hint_and_says_when_the_answers_have_not_run(window):
+    notebook = nbformat.read(window.workspace / "exercises/01-choc-kale.ipynb", as_version=4)
+    first = next(cell for cell in notebook.cells if cell.cell_type == "code")
+    typed = ["course.summary()", 'course.hint("backup")\ndef backup(): ...', "course.check(backup)"]
+    notebook.cells = [first, *map(nbformat.v4.new_code_cell, typed)]
+    nbformat.write(notebook, window.workspace / "exercises/typed.ipynb")
+    window.open("exercises/typed.ipynb")
+    window.run_all()
+    _, summary, hint, check = window.page.locator(".jp-Cell-outputArea").all()
+    expect(summary).to_contain_text("The answers have not run")
+    words = re.search(r"[a-z]+( [a-z]+){2}", course.hint("01-choc-kale/backup").text)[0]
+    expect(hint).to_contain_text(words)
+    expect(check).to_contain_text("quotes")
 
 
 SLOW_EXPLORER = """

@@ -2,60 +2,93 @@
 
 import json
 import os
+import re
 import zlib
 from functools import cache
 from importlib import import_module
 from pathlib import Path
+from types import SimpleNamespace
 from urllib.parse import unquote, urldefrag, urljoin, urlsplit
 
+import jupyter_lab
+import numbering
 import pytest
-from axe_playwright_python.sync_playwright import Axe
+import site_checks
+from bs4 import BeautifulSoup
 from playwright.sync_api import expect
 
 ROOT = Path(__file__).parents[2]
 CHAPTERS = sorted(ROOT.glob("chapters/*.ipynb"))
-RAW_MARKUP = r"""() => {
-    const copy = (document.querySelector('article') ?? document.body).cloneNode(true);
-    copy.querySelectorAll('mjx-container, code, pre, .sig, script').forEach(x => x.remove());
-    return copy.textContent.match(/.{0,30}(\$|\\[a-zA-Z]{2,}|\\[([]|``|\*\*\w).{0,30}/g) || [];
-}"""
-BROKEN_FORMULAS = """() => [
-    ...document.querySelectorAll('mjx-merror, mjx-mtext[style*=red], .math:not(:has(mjx-math))')
-].map(element => (element.closest('.math') ?? element).textContent)"""
-
-#: The browser lays out in 64ths of a pixel, and a full line can pass the edge by one.
-TOO_WIDE = """() => [...document.querySelectorAll('article :is(mjx-math, table, img)')].filter(
-    x => x.getBoundingClientRect().right > x.closest('article').getBoundingClientRect().right + 0.5
-).map(x => `too wide: ${x.closest('.math, table')?.textContent.slice(0, 60) ?? x.src}`)"""
-
-CUT_OFF = """() => [...document.querySelectorAll('.cell pre')].filter(
-    x => x.scrollWidth > x.clientWidth
-).map(x => `cut off: ${x.textContent.slice(0, 60)}`)"""
-
-
-COLOR_RULES = ["color-contrast", "link-in-text-block"]  # all that a theme can change
+LAPTOP = {"width": 1280 - 15, "height": 720}  # less a scroll bar, which headless Chromium hides
 PHONE = {"width": 360, "height": 740}
-#: Whatever passes the edge of the screen, unless it is in a box that says that it scrolls.
-OFF_SCREEN = """() => [...document.querySelectorAll('article *')].filter(x =>
-    x.getBoundingClientRect().right > document.documentElement.clientWidth + 1
-    && x.checkVisibility() && !x.closest('.scrolls, .explorer-stage, mjx-assistive-mml')
-).map(x => `off the screen: ${x.tagName} ${x.closest('p, div').textContent.slice(0, 60)}`)
- .slice(0, 3)"""
-SCROLLS_UNMARKED = """() => [...document.querySelectorAll('html, article *')].filter(x =>
-    x.scrollWidth > x.clientWidth + 2 && x.clientWidth > 1
-    && (x.tagName === 'HTML' || getComputedStyle(x).overflowX !== 'visible')
-    && !x.matches('.scrolls, .explorer-stage') && !x.closest('mjx-assistive-mml, mjx-math *')
-).map(x => `cut off with no cue: ${x.tagName} ${x.textContent.slice(0, 60)}`)"""
-PICTURE_BYTES = """() => performance.getEntriesByType('resource').filter(
-    x => /\\.(png|webp|svg|jpe?g)$/.test(x.name)
-).reduce((sum, x) => sum + x.encodedBodySize, 0)"""
+STILLS = """() => [...document.querySelectorAll('.cell_output img:not(.explorer-stage img)')].map(
+    x => [x.alt, getComputedStyle(x).backgroundColor, getComputedStyle(x).filter])"""
+BEHIND_TABLES = """() => [...document.querySelectorAll('.cell_output .text_html')].map(
+    x => getComputedStyle(x).backgroundColor)"""
+every_chapter = pytest.mark.parametrize("path", CHAPTERS, ids=lambda path: path.stem)
+
+
+def settle(page):
+    page.evaluate("async () => { for (const _ of 'abc') await new Promise(requestAnimationFrame) }")
 
 
 def load(page, url):
     page.goto(url)
     page.evaluate("document.querySelectorAll('article details').forEach(d => d.open = true)")
     page.evaluate("window.MathJax?.startup?.promise.then(() => document.fonts.ready).then(() => 0)")
-    page.evaluate("async () => { for (const _ of 'abc') await new Promise(requestAnimationFrame) }")
+    settle(page)
+
+
+@pytest.fixture(scope="module")
+def visit(browser, site):
+    """Say what a page is like. Typesetting is slow, so one visit serves every test."""
+    page, heard = jupyter_lab.new_page(browser), []
+
+    def refuse(route):
+        heard.append(f"asks for {route.request.url}")
+        route.abort()
+
+    page.route(re.compile(f"^(?!{re.escape(site)})"), refuse)
+    page.on("response", lambda reply: reply.status >= 400 and heard.append(f"lacks {reply.url}"))
+    page.on("pageerror", lambda error: heard.append(error.message))
+
+    @cache
+    def visit(name):
+        heard.clear()
+        page.set_viewport_size(LAPTOP)
+        page.emulate_media(color_scheme="dark")
+        load(page, site + name + ("?q=holding" if name == "search.html" else ""))
+        seen = SimpleNamespace(laptop=site_checks.faults(page, site_checks.ON_A_LAPTOP), phone=[])
+        seen.stills, seen.behind_tables = page.evaluate(STILLS), page.evaluate(BEHIND_TABLES)
+        if not name.startswith("slides/"):
+            expect(page.locator("html")).to_have_attribute("data-theme", "dark")
+            keep_screenshots(page, name)
+            page.set_viewport_size(PHONE)
+            settle(page)
+            seen.phone = site_checks.faults(page, site_checks.ON_A_PHONE)
+            seen.phone += site_checks.serious_violations(page)
+        seen.laptop += heard
+        return seen
+
+    yield visit
+    page.close()
+
+
+def keep_screenshots(page, name):
+    if (folder := os.environ.get("AMPLIFY_SCREENSHOTS")) and name.startswith("chapters/"):
+        for theme in ("light", "dark"):
+            site_checks.set_theme(page, theme)
+            file = Path(folder, f"site-{Path(name).stem}-{theme}.png")
+            page.screenshot(path=file, full_page=True)
+
+
+@cache
+def parsed(path):
+    return BeautifulSoup(path.read_bytes(), "html.parser")
+
+
+def cells(path):
+    return json.loads(path.read_bytes())["cells"]
 
 
 def search(page, site, words):
@@ -64,60 +97,81 @@ def search(page, site, words):
     return page.locator("ul.search > li")
 
 
-def serious_violations(page, **options):
-    # The inside of a formula is thousands of elements, which MathJax hides from screen readers.
-    options = {"resultTypes": ["violations"], **options}
-    found = Axe().run(page, {"exclude": ["mjx-container > *"]}, options).response["violations"]
-    return [
-        f"{violation['id']}: {violation['nodes'][0]['html'][:120]}"
-        for violation in found
-        if violation["impact"] in ("serious", "critical")
-    ]
+def test_every_page_renders_on_a_laptop_with_no_outside_request(visit, pages):
+    faults = [f"{name}: {fault}" for name in pages for fault in visit(name).laptop]
+    assert len(pages) > len(CHAPTERS) and not faults, "\n".join(faults)
 
 
-def test_every_page_renders_with_no_outside_request(page, site, pages):
-    faults = []
-
-    def refuse(route):
-        faults.append((page.url, f"asks for {route.request.url}"))
-        route.abort()
-
-    page.route(lambda url: not url.startswith(site), refuse)
-    page.on("response", lambda r: r.status >= 400 and faults.append((page.url, f"lacks {r.url}")))
-    page.on("pageerror", lambda error: faults.append((page.url, error.message)))
-    blank = "[...document.images].filter(image => !image.naturalWidth).map(image => image.src)"
-    for name in pages:
-        load(page, site + name)
-        for script in (RAW_MARKUP, BROKEN_FORMULAS, TOO_WIDE, CUT_OFF, blank):
-            faults += [(name, found) for found in page.evaluate(script)]
-        if (size := page.evaluate(PICTURE_BYTES)) >= 2e6:
-            faults.append((name, f"loads {size:,} bytes of pictures"))
-    assert len(pages) > len(CHAPTERS) and not faults, "\n".join(map(str, faults))
+def test_on_a_phone_no_page_is_cut_off_or_has_a_serious_violation_in_either_theme(visit, pages):
+    faults = [f"{name}: {fault}" for name in pages for fault in visit(name).phone]
+    assert not faults, "\n".join(faults)
 
 
-def test_on_a_phone_no_page_is_cut_off_or_has_a_serious_violation_in_either_theme(
-    page, site, pages
-):
-    faults = []
-    page.set_viewport_size(PHONE)
-    for name in [name for name in pages if not name.startswith("slides/")]:
-        page.emulate_media(color_scheme="light")
-        load(page, site + name + ("?q=holding" if name == "search.html" else ""))
-        found = page.evaluate(OFF_SCREEN) + page.evaluate(SCROLLS_UNMARKED)
-        found += serious_violations(page)
-        page.emulate_media(color_scheme="dark")
-        expect(page.locator("html")).to_have_attribute("data-theme", "dark")
-        page.evaluate("document.getAnimations().forEach(fading => fading.finish())")
-        found += serious_violations(page, runOnly=COLOR_RULES)
-        faults += [(name, fault) for fault in found]
-    assert not faults, "\n".join(map(str, faults))
-
-
-@pytest.mark.parametrize("theme", ["light", "dark"])
-def test_the_side_bars_of_a_laptop_have_no_serious_violation(page, site, theme):
-    page.emulate_media(color_scheme=theme)
+def test_the_side_bars_of_a_laptop_have_no_serious_violation(page, site):
     load(page, f"{site}chapters/00-start-here.html")
-    assert serious_violations(page) == []
+    assert site_checks.serious_violations(page) == []
+
+
+def test_one_faint_word_among_many_is_found_in_its_theme(page, site):
+    load(page, f"{site}install.html")
+    page.locator("article p").nth(3).evaluate("x => x.innerHTML += '<b style=color:#333>dim</b>'")
+    (fault,) = site_checks.serious_violations(page)
+    assert fault.startswith("dark: color-contrast") and "dim" in fault
+
+
+def test_on_a_phone_a_long_formula_wraps_after_a_sign_or_scrolls_under_its_hint(page, site):
+    page.set_viewport_size(PHONE)
+    load(page, f"{site}chapters/01-choc-kale.html")
+    terms = " + ".join(["abcdefg(x, y)"] * 6)
+    page.locator("article section").first.evaluate(
+        "(x, html) => (x.innerHTML = html) && MathJax.typesetPromise([x])",
+        rf'<p><span class="math">\({terms}\)</span></p><div class="math">\[{terms}\tag{{1}}\]</div>',
+    )
+    expect(page.locator("div.math > .scrolls")).to_be_visible()
+    assert page.locator("span.math mjx-math").bounding_box()["height"] > 40
+    assert site_checks.faults(page, site_checks.ON_A_PHONE) == []
+
+
+def test_collapsed_code_shows_one_line_until_it_is_opened_and_its_picture_always(page, site):
+    page.goto(f"{site}chapters/04-aggregation.html")
+    cell = page.locator(".cell:has(.collapsed-code):has(img)").first
+    expect(cell.locator("img:visible").first).to_be_visible()
+    expect(cell.locator("pre").first).to_be_hidden()
+    assert cell.locator("summary").bounding_box()["height"] < 35
+    cell.locator("summary").press("Enter")
+    expect(cell.locator("pre").first).to_be_visible()
+
+
+@every_chapter
+def test_a_chapter_collapses_its_tagged_code_and_marks_its_results(built, path):
+    article = parsed(built / f"chapters/{path.stem}.html").article
+    tagged = [x for x in cells(path) if "hide-input" in x["metadata"].get("tags", [])]
+    toggles = [f"# {x.text}" for x in article.select(".collapsed-code > summary")]
+    assert toggles == [cell["source"][0].strip() for cell in tagged]
+    prose = "\n".join("".join(x["source"]) for x in cells(path) if x["cell_type"] == "markdown")
+    headings = [x.text.removesuffix("#") for x in article.select(".numbered > h3")]
+    assert headings == [f"{name}. {title}" for name, _, title in numbering.RESULT.findall(prose)]
+
+
+def test_the_ties_of_the_prose_are_nowhere_on_the_site(built):
+    assert any("<!-- numbers" in path.read_text(encoding="utf-8") for path in CHAPTERS)
+    patterns = ["chapters/*", "slides/*.html", "_sources/chapters/*", "searchindex.js"]
+    files = [file for pattern in patterns for file in built.glob(pattern)]
+    assert [x.name for x in files if b"-- numbers" in x.read_bytes()] == []
+
+
+def test_a_mention_of_a_result_or_an_equation_leads_to_that_very_one(built):
+    followed = 0
+    for source in [*built.glob("chapters/*.html"), *built.glob("slides/*.html")]:
+        for link in parsed(source).select(":is(article, .content) :is(p, li, td) a[href]"):
+            if numbering.MENTION.fullmatch(name := link.text):
+                file, anchor = urldefrag(link["href"])
+                target = parsed((source.parent / (file or source.name)).resolve()).find(id=anchor)
+                kind, number = name.split()
+                wanted = rf"\tag{{{number}}}" if kind == "Equation" else f"{name}. "
+                assert wanted in (target.h3 or target).text, (source.name, name)
+                followed += 1
+    assert followed
 
 
 def test_a_figure_enlarges_on_a_phone_and_escape_closes_it(page, site):
@@ -132,11 +186,9 @@ def test_a_figure_enlarges_on_a_phone_and_escape_closes_it(page, site):
 
 
 def test_every_link_reaches_its_page_and_its_anchor(built, pages):
-    from bs4 import BeautifulSoup
-
     @cache
     def read(name):
-        soup = BeautifulSoup((built / name).read_bytes(), "html.parser")
+        soup = parsed(built / name)
         ids = {tag["id"] for tag in soup.find_all(id=True)}
         return {tag["href"] for tag in soup.find_all("a", href=True)}, ids
 
@@ -152,29 +204,13 @@ def test_every_link_reaches_its_page_and_its_anchor(built, pages):
     assert "../exercises/01-choc-kale.html" in read("chapters/01-choc-kale.html")[0]
 
 
-@pytest.mark.parametrize("path", CHAPTERS, ids=lambda path: path.stem)
-def test_a_chapter_shows_each_picture_with_its_alt_text_and_true_colors(page, site, path):
-    cells = json.loads(path.read_bytes())["cells"]
-    outputs = [output for cell in cells for output in cell.get("outputs", [])]
+@every_chapter
+def test_a_chapter_shows_each_picture_with_its_alt_text_and_true_colors(visit, path):
+    outputs = [output for cell in cells(path) for output in cell.get("outputs", [])]
     alts = [o["metadata"]["image/png"]["alt"] for o in outputs if "image/png" in o.get("data", {})]
-    page.emulate_media(color_scheme="dark")
-    load(page, f"{site}chapters/{path.stem}.html")
-    expect(page.locator("html")).to_have_attribute("data-theme", "dark")
-    stills = page.locator(".cell_output img:not(.explorer-stage img)")
-    shown = stills.evaluate_all("""images => images.map(image => {
-        const style = getComputedStyle(image);
-        return [image.alt, style.backgroundColor, style.filter];
-    })""")
-    assert shown == [[" ".join(alt.split()), "rgb(255, 255, 255)", "none"] for alt in alts]
-    behind_tables = page.locator(".cell_output .text_html").evaluate_all(
-        "tables => tables.map(table => getComputedStyle(table).backgroundColor)"
-    )
-    assert set(behind_tables) <= {"rgba(0, 0, 0, 0)"}
-    if folder := os.environ.get("AMPLIFY_SCREENSHOTS"):
-        for theme in ("dark", "light"):
-            page.emulate_media(color_scheme=theme)
-            expect(page.locator("html")).to_have_attribute("data-theme", theme)
-            page.screenshot(path=Path(folder, f"site-{path.stem}-{theme}.png"), full_page=True)
+    in_the_dark = visit(f"chapters/{path.stem}.html")
+    assert in_the_dark.stills == [[" ".join(x.split()), "rgb(255, 255, 255)", "none"] for x in alts]
+    assert set(in_the_dark.behind_tables) <= {"rgba(0, 0, 0, 0)"}
 
 
 @pytest.mark.parametrize(
@@ -217,9 +253,7 @@ def test_search_typesets_the_formulas_in_its_excerpts(page, site):
 
 
 def test_every_cross_reference_of_the_api_is_a_link(built):
-    from bs4 import BeautifulSoup
-
-    soups = [BeautifulSoup(path.read_bytes(), "html.parser") for path in built.glob("api/*.html")]
+    soups = map(parsed, built.glob("api/*.html"))
     references = [code for soup in soups for code in soup.select("code.xref")]
     assert references and [code.text for code in references if code.parent.name != "a"] == []
 

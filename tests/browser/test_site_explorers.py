@@ -8,6 +8,7 @@ import re
 import shutil
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import book_pictures
@@ -29,9 +30,11 @@ def explorers_in(path):
 
 CHAPTERS = {path.stem: explorers_in(path) for path in sorted(ROOT.glob("chapters/*.ipynb"))}
 CHAPTERS = {chapter: names for chapter, names in CHAPTERS.items() if names}
+PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
 START = "chapters/00-start-here.html"
 
 
+@cache
 def view_of(name):
     return inspect.unwrap(getattr(widgets, name))()
 
@@ -76,7 +79,8 @@ def test_every_control_gives_the_live_explorers_picture_and_numbers(page, site, 
     page.goto(f"{site}chapters/{chapter}.html")
     expect(page.locator(".explorer")).to_have_count(len(CHAPTERS[chapter]))
     for name, explorer in zip(CHAPTERS[chapter], page.locator(".explorer").all(), strict=True):
-        view, live, picture = view_of(name), getattr(widgets, name)(), picture_in(explorer)
+        view, picture = view_of(name), picture_in(explorer)
+        live = widgets.Explorer(view.draw, view.controls, panels=view.panels)
         explorer.scroll_into_view_if_needed()
         start = picture.get_attribute("src")
         assert labeled_setting(explorer, view) == view.defaults
@@ -136,8 +140,7 @@ def test_a_slow_or_missing_frame_never_leaves_another_under_its_label(page, site
 
 
 def test_a_finger_moves_a_slider_from_a_folder_with_no_network(browser, built):
-    phone = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
-    with browser.new_context(offline=True, **phone) as context:
+    with browser.new_context(offline=True, **PHONE) as context:
         explorer = open_first(context.new_page(), (built / START).as_uri())
         slider, source = (
             explorer.get_by_role("slider").first,
@@ -149,6 +152,69 @@ def test_a_finger_moves_a_slider_from_a_folder_with_no_network(browser, built):
         expect(picture_in(explorer)).not_to_have_attribute("src", source)
         shown = explorer.locator(".explorer-readout").first.text_content()
         expect(slider).to_have_attribute("aria-valuetext", shown)
+
+
+def swipe(page, x, y, dx, dy):
+    """Put a finger down, move it, and lift it."""
+    device = page.context.new_cdp_session(page)
+    for step in range(11):
+        point = {"x": x + dx * step / 10, "y": y + dy * step / 10}
+        kind = "touchMove" if step else "touchStart"
+        device.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [point]})
+    device.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
+
+def test_a_finger_that_drags_a_slider_moves_it_and_one_that_scrolls_from_it_does_not(browser, site):
+    with browser.new_context(**PHONE) as context:
+        page = context.new_page()
+        explorer = open_first(page, site + START)
+        slider, picture = explorer.get_by_role("slider").first, picture_in(explorer)
+        slider.evaluate("x => x.scrollIntoView({block: 'center', behavior: 'instant'})")
+        box, source = slider.bounding_box(), picture.get_attribute("src")
+        low, high, y = box["x"] + 5, box["x"] + box["width"] - 5, box["y"] + box["height"] / 2
+        here, there = (low, high) if slider.input_value() == "0" else (high, low)
+        swipe(page, here, y, there - here, 4)
+        expect(picture).not_to_have_attribute("src", source)
+
+        value, source = slider.input_value(), picture.get_attribute("src")
+        swipe(page, here, y, 4, -150)
+        assert slider.bounding_box()["y"] < box["y"] - 50
+        assert (slider.input_value(), picture.get_attribute("src")) == (value, source)
+
+
+PANELS = """stage => [...stage.children].map(picture => {
+    const outer = stage.getBoundingClientRect(), inner = picture.getBoundingClientRect();
+    const seam = inner.left + inner.width * stage.style.getPropertyValue('--seam');
+    const [left, right] = picture.alt ? [inner.left, seam] : [seam, inner.right];
+    const beyond = [outer.left - left, right - outer.right, inner.bottom - outer.bottom];
+    return { beyond: Math.max(...beyond), width: inner.width };
+})"""
+
+
+def test_a_dark_phone_stacks_two_panels_and_shows_each_whole(browser, site):
+    with browser.new_context(color_scheme="dark", **PHONE) as context:
+        page = context.new_page()
+        page.goto(f"{site}chapters/04-aggregation.html")
+        stage = page.locator("[data-name=holding_bounds] .explorer-stage")
+        stage.scroll_into_view_if_needed()
+        expect(stage.locator("img:visible")).to_have_count(2)
+        for panel in stage.evaluate(PANELS):
+            assert panel["beyond"] < 1 and panel["width"] > 600
+
+
+def test_no_frame_is_cut_through_its_ink(built):
+    n_cut = 0
+    for chapter in CHAPTERS:
+        page = (built / f"chapters/{chapter}.html").read_text(encoding="utf-8")
+        for folder, described in re.findall(
+            r'data-frames="../(.*?)"><script.*?>(.*?)</script', page
+        ):
+            for number, frame in enumerate(json.loads(described)["frames"]):
+                if frame["seam"]:
+                    picture = np.asarray(Image.open(built / folder / f"{number}.webp").convert("L"))
+                    assert picture[:, round(frame["seam"] * picture.shape[1])].min() > 200, folder
+                    n_cut += 1
+    assert n_cut
 
 
 def test_the_still_picture_shows_in_print_and_without_javascript(browser, page, site):
@@ -175,6 +241,19 @@ def test_the_site_with_every_frame_is_under_150_mb(built):
         elif path.is_file() and not {"_explorers", ".doctrees"} & set(path.parts):
             total += path.stat().st_size
     assert total < 150e6
+
+
+def test_a_frame_is_not_cut_between_an_axis_and_its_label(tmp_path):
+    def draw(first, second, n):
+        second.set_yticks([0, n], ["wide labels", "of the ticks"])
+        second.set_ylabel("which lies left of the middle", color="red", labelpad=10)
+
+    view = widgets.View(draw, {"n": widgets.Choice("n", 1, [1])}, panels=2)
+    book_pictures.write_frames(view, {"n": [1]}, tmp_path)
+    (frame,) = json.loads((tmp_path / "frames.json").read_bytes())["frames"]
+    picture = np.asarray(Image.open(tmp_path / "0.webp").convert("RGB"), int)
+    red = np.flatnonzero((picture[..., 0] - picture[..., 1] > 100).any(axis=0)) / picture.shape[1]
+    assert frame["seam"] <= red.min() < red.max() < 0.5
 
 
 DRAW = """

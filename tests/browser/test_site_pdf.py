@@ -8,14 +8,18 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numbering
 import pypdfium2
 import pytest
+import ties
 from pypdfium2 import raw
 
 ROOT = Path(__file__).parents[2]
 CHAPTERS = sorted(ROOT.glob("chapters/*.ipynb"))
 COMMAND = [sys.executable, ROOT / "docs/_ext/book_pdf.py"]
-UNSET = r"\$|\\[a-mo-z][a-z]{2,}|</\w+>|[\0\ufffd]"  # code may have \n before a word
+UNSET = (
+    r"\$|click to open|<!--|\\[a-mo-z][a-z]{2,}|</\w+>|[\0\ufffd]"  # code may have \n before a word
+)
 MARGIN = 62  # points; the design leaves 68, and punctuation hangs a little
 
 
@@ -43,7 +47,8 @@ def cells(chapter):
 
 
 def prose(chapter):
-    return "\n".join("".join(x["source"]) for x in cells(chapter) if x["cell_type"] == "markdown")
+    texts = ("".join(x["source"]) for x in cells(chapter) if x["cell_type"] == "markdown")
+    return "\n".join(map(ties.prose, texts))
 
 
 def links(book, page):
@@ -95,7 +100,25 @@ def test_a_reference_opens_the_page_that_it_names_and_every_question_has_its_ans
             if answer := re.search(r"(Answer \d+), p\.", words):
                 assert f"{answer[1]} to the question" in texts[target - 1]
                 answered += 1
-    assert answered == sum(prose(x).count("<summary>Answer</summary>") for x in CHAPTERS) > 0
+    assert answered == sum(prose(x).count("<summary>Answer") for x in CHAPTERS) > 0
+
+
+def test_no_page_begins_with_the_pointer_to_an_answer(book):
+    for number, page in enumerate(book, start=1):
+        width, height = page.get_size()
+        first_line = page.get_textpage().get_text_bounded(0, height - 82, width, height - MARGIN)
+        assert not re.match(r"\s*Answer \d+, p\.", first_line), number
+
+
+def test_a_mention_opens_the_page_of_its_result_or_equation_and_names_no_page(book, texts):
+    followed = 0
+    for page in book:
+        for words, target in links(book, page):
+            if numbering.MENTION.fullmatch(name := words.strip(" .,()")):
+                kind, number = name.split()
+                assert (f"({number})" if kind == "Equation" else f"{name}. ") in texts[target - 1]
+                followed += 1
+    assert followed and not re.search(rf"{numbering.MENTION.pattern}\s\(p\.", "".join(texts))
 
 
 def test_nothing_enters_the_margins_and_no_markup_or_missing_letter_shows(book, texts):
@@ -109,14 +132,57 @@ def test_nothing_enters_the_margins_and_no_markup_or_missing_letter_shows(book, 
     assert faults == []
 
 
+def set_alone(folder, *cells):
+    """Set a chapter of these cells, where a string is Markdown, and return its pages' texts."""
+    cells = [{"cell_type": "markdown", "source": x} if isinstance(x, str) else x for x in cells]
+    (folder / "one.ipynb").write_text(json.dumps({"cells": cells}), encoding="utf-8")
+    subprocess.run([*COMMAND, "one.pdf", "one.ipynb"], cwd=folder, check=True)
+    return [page.get_textpage() for page in pypdfium2.PdfDocument(folder / "one.pdf")][2:]
+
+
+def left_of(page, words):
+    return page.get_charbox(page.get_text_range().index(words))[0]
+
+
 def test_a_formula_keeps_its_tag_its_large_brackets_and_its_spaces(tmp_path):
     formula = r"\big\lVert 1 \big\rVert \Big\lceil 2 \Big\rceil \quad 3\!4\;5 \tag{move}"
-    cell = {"cell_type": "markdown", "source": f"# Title\n\n$${formula}$$"}
-    (tmp_path / "one.ipynb").write_text(json.dumps({"cells": [cell]}), encoding="utf-8")
-    subprocess.run([*COMMAND, "one.pdf", "one.ipynb"], cwd=tmp_path, check=True)
-    with pypdfium2.PdfDocument(tmp_path / "one.pdf") as book:
-        page = book[2].get_textpage()
-        text = page.get_text_range()
-        three, four, five = (page.get_charbox(text.index(digit))[0] for digit in "345")
-    assert "".join(text.split()).startswith("Title‖1‖⌈2⌉345(move)")
-    assert 0 < four - three < five - four - 2
+    (page,) = set_alone(tmp_path, f"# Title\n\n$${formula}$$")
+    three, four, five = (left_of(page, digit) for digit in "345")
+    assert "".join(page.get_text_range().split()).startswith("Title‖1‖⌈2⌉345(move)")
+    assert 0 < four - three < five - four - 2 and left_of(page, "(move)") > 480
+
+
+def test_collapsed_code_and_ties_are_left_out_and_the_answers_follow_the_appendix(tmp_path):
+    def code(source, printed, *tags):
+        cell = {"cell_type": "code", "source": source, "outputs": [{"text": printed}]}
+        return cell | {"metadata": {"tags": tags}}
+
+    (page,) = set_alone(
+        tmp_path,
+        "# Title\n\nWhy?\n\n<details><summary>Answer (click to open)</summary>\n\nSo.\n\n</details>"
+        "\n\n<!-- numbers\nSo: 1 < tied\n-->",
+        code("# Draw it.\nhidden()", "drawn", "hide-input"),
+        code(longest := "x" * 40 + " " + "y" * 39, "computed"),
+        "## Appendix: More",
+    )
+    assert page.get_text_range().splitlines() == [
+        *["Title", "Why?", "Answer 1, p.\xa03", "drawn", longest, "computed", "Appendix: More"],
+        *["Answers to the questions", "Answer 1 to the question on p.\xa03", "So.", "3"],
+    ]
+
+
+def test_a_question_at_the_foot_of_a_page_takes_its_pointer_along(tmp_path):
+    asked = "Why?\n\n<details><summary>Answer</summary>\n\nSo.\n\n</details>"
+    # Each chapter's question is a little lower than the last one's.
+    lines = ["Line.\n\n" * (30 + n // 2) + "Line.\\\n" * (n % 2) for n in range(16)]
+    pages = set_alone(tmp_path, *(f"# Title\n\n{text}{asked}" for text in lines))
+    texts = [page.get_text_range() for page in pages]
+    assert all(text.count("Why?") == len(re.findall(r"Answer \d+, p", text)) for text in texts)
+    assert {"Line." in text for text in texts if "Why?" in text} == {True, False}
+
+
+def test_a_column_of_sentences_is_not_squeezed_by_columns_of_single_words(tmp_path):
+    row = f"| The cost of holding | Proposition 1 | repaired | {'It loses little. ' * 12}|\n"
+    (page,) = set_alone(tmp_path, f"# Title\n\n|Result|Source|Status|Taught|\n|-|-|-|-|\n{row * 3}")
+    assert left_of(page, "Taught") < 280  # the middle of the line is at 298
+    assert page.get_text_range().count("Proposition") == 3

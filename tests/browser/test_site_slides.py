@@ -96,6 +96,30 @@ def test_an_explorer_waits_for_the_prediction_takes_the_arrows_and_leaves_the_pa
 
 
 @each(CHAPTERS[:1])
+def test_a_whole_lecture_goes_by_keys_alone(deck):
+    slides, n_moved = deck.locator(".slide").all(), 0
+    for slide in slides:
+        expect(slide).to_be_in_viewport(ratio=0.9)
+        if slide.locator("input").count():
+            deck.keyboard.press("Tab")
+            slider, picture = slide.locator("input").first, slide.locator(".explorer-stage img")
+            expect(slider).to_be_focused()
+            before = picture.first.get_attribute("src")
+            deck.keyboard.press("ArrowRight" if slider.input_value() == "0" else "ArrowLeft")
+            expect(picture.first).not_to_have_attribute("src", before)
+            n_moved += 1
+        for key in ["Tab"] * 8 + ["Shift+Tab"]:
+            deck.keyboard.press(key)
+        assert slide.locator(":focus").count() == 1
+        deck.keyboard.press("Escape")
+        assert slide.locator(":focus").count() == 0
+        expect(slide).to_be_in_viewport(ratio=0.9)
+        for _ in range(slide.locator("details:not([open])").count() + 1):
+            deck.keyboard.press("ArrowRight")
+    assert n_moved and deck.locator("details:not([open])").count() == 0
+
+
+@each(CHAPTERS[:1])
 def test_a_slide_with_too_much_on_it_is_found(deck):
     deck.locator(".content").nth(1).evaluate("x => x.innerHTML += '<p>A line.</p>'.repeat(20)")
     deck.evaluate("dispatchEvent(new Event('resize'))")
