@@ -11,7 +11,7 @@ from itertools import accumulate
 import numpy as np
 
 from .._core.checks import Floats, Ints
-from .._core.jit import kernel
+from .._core.jit import borrowed, inlined, kernel
 
 
 def count_ways(n_counts: int, steps: int) -> Ints:
@@ -28,12 +28,23 @@ def node_of(counts: tuple[int, ...], ways: Ints) -> int:
     return sum(ways[j + 1, total - 1] for j, total in sums if total)
 
 
+@inlined
+def _q(mean: float, won: float, lost: float) -> float:
+    """The losses to come if an arm is pulled, from the values after a win and after a loss."""
+    return 1 + lost + mean * (won - (1 + lost))
+
+
 @kernel(fastmath={"contract"})
-def back_up(priors: Floats, ways: Ints, step: int, later: Floats, now: Floats, best: Ints) -> None:
-    """From the values ``later`` of the next step, fill in this step's values and best arms."""
+def back_up(priors: Floats, ways: Ints, step: int, values: Floats, best: Ints) -> None:
+    """Turn the next step's values into this step's, and fill in the best arms.
+
+    That can be done in place, since no child has a lower number than its parent.
+    """
+    values, best = borrowed((values, best))
     last = len(priors) - 1
     sums = np.zeros(2 * last + 4, np.int64)
     sums[-2:] = step, step + 2  # the second ends the search for the next run
+    means, children = np.empty(last + 1), np.empty((last + 1, 2), np.int64)
     node = 0
     while node < len(best):
         run, child = sums[2] + 1, node
@@ -42,16 +53,23 @@ def back_up(priors: Floats, ways: Ints, step: int, later: Floats, now: Floats, b
             # One more of a count raises every later sum but the last, and each moves the child on.
             lost = child + ways[2 * arm + 2, pulls] if arm < last else child
             child = lost + ways[2 * arm + 1, wins]  # after a win
+            children[arm, 0], children[arm, 1] = child, lost
             unit = 1 / (priors[arm, 0] + priors[arm, 1] + (pulls - before))
-            first, slope = (priors[arm, 0] + (wins - before)) * unit, unit * (arm == 0)
+            means[arm] = (priors[arm, 0] + (wins - before)) * unit
+        # Along the run only arm 0's mean changes. Two arms take one pass, in vector instructions.
+        # If arm 0 is the last as well, q_last has its lowest mean, and never wins.
+        now, chosen = values[node:], best[node:]
+        first, after_first = means[0], values[children[0, 1] :]
+        other, after_other = means[last], values[children[last, 0] :]
+        for k in range(run):
+            q = _q(first + unit * np.int32(k), after_first[k + 1], after_first[k])
+            q_last = _q(other, after_other[k], now[k])
+            now[k], chosen[k] = min(q, q_last), last * (q_last < q)
+        for arm in range(1, last):
             for k in range(run):
-                # An unsigned index cannot count from the end, which saves a test.
-                here, losing = np.uint64(node + k), 1 + later[np.uint64(lost + k)]
-                q = losing + (first + slope * np.int32(k)) * (later[np.uint64(child + k)] - losing)
-                # Storing in either case lets the loop use vector instructions.
-                so_far, chosen = now[here], best[here]
-                is_better = (arm == last) | (q <= so_far)
-                now[here], best[here] = q if is_better else so_far, arm if is_better else chosen
+                q = _q(means[arm], values[children[arm, 0] + k], values[children[arm, 1] + k])
+                if q < now[k]:
+                    now[k], chosen[k] = q, arm
         node += run
         j = 2
         while sums[j] == sums[j + 1]:

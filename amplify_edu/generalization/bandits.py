@@ -145,22 +145,21 @@ class BanditPlan(Record):
 
 
 def plan_on_counts(bandit: BetaBandit) -> BanditPlan:
-    """Backward induction, which keeps the values of two steps at a time."""
+    """Backward induction, which keeps the values of one step at a time."""
     steps, n_counts = bandit.steps, bandit.priors.size
     kind = np.min_scalar_type(len(bandit.priors))
     n_nodes = math.comb(steps + n_counts - 1, n_counts)
-    widths = [math.comb(step + n_counts - 1, step) for step in (steps, steps - 1)]
-    size = kind.itemsize * n_nodes + 8 * sum(widths)
-    checks.fits("the plan", min(size, 1e300), _CURE, bandit.max_bytes)
-    ways, arms = kernels.count_ways(n_counts, steps), []
-    later, now = map(np.zeros, widths)
+    widest = math.comb(steps + n_counts - 1, steps)
+    checks.fits(
+        "the plan", min(kind.itemsize * n_nodes + 8 * widest, 1e300), _CURE, bandit.max_bytes
+    )
+    ways, values = kernels.count_ways(n_counts, steps), np.zeros(widest)
+    arms = np.split(np.empty(n_nodes, kind), ways[-1, : steps - 1].cumsum())
     with workers.progress("Planning", n_nodes) as advance:
         for step in reversed(range(steps)):
-            arms.append(np.empty(ways[-1, step], kind))
-            kernels.back_up(bandit.priors, ways, step, later, now, arms[-1])
-            later, now = now, later
-            advance(len(arms[-1]))
-    return BanditPlan(float(later[0]), BanditPolicy(bandit, ways, arms[::-1]))
+            kernels.back_up(bandit.priors, ways, step, values, arms[step])
+            advance(len(arms[step]))
+    return BanditPlan(float(values[0]), BanditPolicy(bandit, ways, arms))
 
 
 def gittins_index(alpha: ArrayLike, beta: ArrayLike, gamma: float) -> float | Floats:

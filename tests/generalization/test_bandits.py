@@ -86,12 +86,12 @@ def test_a_plan_is_refused_at_once_and_its_estimate_is_the_peak():
         ae.plan(ae.beta_bandit([(1, 1)] * 3, steps=300))
     with pytest.raises(ValueError, match="past the limit"):
         ae.plan(ae.beta_bandit([(1, 1)] * 500, steps=10**9))
-    with pytest.raises(ValueError, match="about 6.88 MiB"):
-        ae.plan(ae.beta_bandit(UNIFORM, steps=100, max_bytes=6.86 * 2**20))
+    with pytest.raises(ValueError, match="about 5.57 MiB"):
+        ae.plan(ae.beta_bandit(UNIFORM, steps=100, max_bytes=5.55 * 2**20))
     ae.plan(ae.beta_bandit(UNIFORM))  # compiles
     tracemalloc.start()
     try:
-        ae.plan(ae.beta_bandit(UNIFORM, steps=100, max_bytes=6.89 * 2**20))
+        ae.plan(ae.beta_bandit(UNIFORM, steps=100, max_bytes=5.58 * 2**20))
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
