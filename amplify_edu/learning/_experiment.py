@@ -192,7 +192,9 @@ class Experiment:
                     started.train(until)
                 except ValueError as error:
                     if recipe.has_readers_code and str(error) == FAILED:
-                        self._explain(error, run, clock)
+                        # If the run uses Python, the caller's thread has the turn already.
+                        with nullcontext() if recipe.uses_python else taking_turns():
+                            self._explain(error, run, clock)
                     raise
                 if not clock["stopped"]:
                     marks.append(started.score(self.rollouts) if self.rollouts else agent.q.copy())

@@ -243,6 +243,16 @@ def test_a_rule_that_draws_random_numbers_is_repeatable_and_leaves_the_readers_s
     assert before[1] == random.getstate()
 
 
+def test_the_replay_of_a_failed_rule_leaves_the_readers_stream_alone():
+    def broken(q, observation, action, reward, discount, next_observation):
+        return np.nan
+
+    before = random.getstate()
+    with pytest.raises(ValueError, match="the rule broken returned nan"):
+        ae.train(ONE_STATE, ae.Learner(rule=broken), 50, runs=2)
+    assert before == random.getstate()
+
+
 @pytest.mark.parametrize("maker", [ae.rules.advantage, ae.rules.persistent_advantage])
 def test_a_learner_pickles_and_shows_its_rule(maker):
     learner = ae.Learner(rule=maker(0.5))
