@@ -1,3 +1,4 @@
+import atexit
 import compileall
 import gc
 import os
@@ -14,6 +15,7 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 import matplotlib
 import nbval.kernel
+import nbval.plugin
 import pytest
 from hypothesis import settings
 
@@ -41,11 +43,32 @@ def pytest_configure(config):
     (profile / "ipython_config.py").write_text(lines, encoding="ascii")
 
 
+class SharedKernel(nbval.kernel.RunningKernel):
+    """A worker's notebooks share a kernel, since starting one takes longer than most of them."""
+
+    def __init__(self, *args, **kwargs):
+        super().__init__(*args, **kwargs)
+        atexit.register(super().stop)
+
+    def stop(self):
+        """Stay for the next notebook."""
+
+
+def kernel_for_notebook(name, cwd, startup_timeout, kernels=[]):  # noqa: B006
+    """Return the worker's kernel, with no variable, in the notebook's folder."""
+    if not (kernels and kernels[-1].is_alive()):
+        kernels.append(SharedKernel(name, startup_timeout=startup_timeout))
+    clear = f"%reset -f\n__import__('os').chdir({cwd!r})"
+    assert kernels[-1].kc.execute_interactive(clear, silent=True)["content"]["status"] == "ok"
+    return kernels[-1]
+
+
 def pytest_sessionstart():
     """Reach nbval's kernels through socket files, a set for each worker.
 
     A TCP port is picked a second before its kernel binds it, so two workers may pick the same.
     """
+    nbval.plugin.RunningKernel = kernel_for_notebook
     stem = Path(os.environ["IPYTHONDIR"], str(os.getpid()))
     if os.name == "posix" and len(bytes(stem)) < 96:  # the system limits a socket's path
         manager = partial(nbval.kernel.KernelManager, transport="ipc", ip=str(stem))

@@ -8,13 +8,15 @@ import pytest
 import reading
 import ties
 from IPython.core.interactiveshell import InteractiveShell
+from traitlets.config import Config
 
 CHAPTERS = sorted((Path(__file__).parents[2] / "chapters").glob("*.ipynb"))[:-2]
+NO_HISTORY = Config({"HistoryManager": {"enabled": False}})
 
 
 def run(*cells):
     """Run (kind, text) pairs as a chapter, and return its broken ties."""
-    shell, found = InteractiveShell(), []
+    shell, found = InteractiveShell(config=NO_HISTORY), []
     checker = ties.Checker([{"cell_type": kind, "source": text} for kind, text in cells])
 
     def execute(code, user_expressions, **_):
