@@ -56,6 +56,18 @@ def count(name: str, value: Any, *, at_least: int = 1, at_most: float = math.inf
     return int(value)
 
 
+def fraction(name: str, value: Any) -> float:
+    """Return a number from 0 to 1."""
+    return number(name, value, at_least=0, at_most=1)
+
+
+def generator(seed: int | np.random.Generator | None) -> np.random.Generator:
+    """Check a seed, and return its stream of random numbers. None gives a fresh one."""
+    if not isinstance(seed, np.random.Generator | None):
+        seed = count("seed", seed, at_least=0)
+    return np.random.default_rng(seed)
+
+
 def discount(gamma: Any) -> float:
     """Return a discount factor in [0, 1)."""
     return number("gamma", gamma, at_least=0, below=1)
@@ -169,15 +181,23 @@ def distributions(
     return result
 
 
+def as_distributions(name: str, values: Any, shape: tuple[int, ...]) -> Floats:
+    """Accept distributions over the last axis of ``shape``, or actions in their place."""
+    if array(name, values).ndim >= len(shape):
+        return distributions(name, values, shape)
+    return 1.0 * (indices(name, values, shape[:-1], shape[-1])[..., None] == np.arange(shape[-1]))
+
+
 def float_or_array(values: Any) -> Any:
     """Return a Python float for a scalar, and an array as it is."""
     return float(values) if np.ndim(values) == 0 else values
 
 
-def instance(name: str, value: Any, kind: type) -> None:
-    """Raise unless ``value`` is a ``kind``."""
-    if not isinstance(value, kind):
-        raise ValueError(f"{name} must be of type {kind.__name__}, not {type(value).__name__}")
+def instance(name: str, value: Any, *kinds: type) -> None:
+    """Raise unless ``value`` is of one of these kinds."""
+    if not isinstance(value, kinds):
+        names = " or ".join(kind.__name__ for kind in kinds)
+        raise ValueError(f"{name} must be of type {names}, not {type(value).__name__}")
 
 
 def fits(what: str, size: float, cure: str, max_bytes: float = MAX_BYTES) -> None:

@@ -79,13 +79,13 @@ class MDP:
 
     def _fill(self, stacked: sparse.csr_array, rewards: ArrayLike | Outcomes, gamma: float) -> Self:
         stacked, means, outcomes = _forms.complete(stacked, rewards)
-        gamma = checks.number("gamma", gamma, at_least=0, at_most=1)
+        gamma = checks.fraction("gamma", gamma)
         vars(self).update(rewards=means, gamma=gamma, _stacked=stacked, outcomes=outcomes)
         return self
 
     def with_discount(self, gamma: float) -> Self:
         """Return the same model with another discount."""
-        return self._replace(gamma=checks.number("gamma", gamma, at_least=0, at_most=1))
+        return self._replace(gamma=checks.fraction("gamma", gamma))
 
     @property
     def n_states(self) -> int:

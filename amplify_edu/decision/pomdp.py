@@ -176,9 +176,7 @@ class POMDP(Record):
         takes_step = "step" in inspect.signature(policy).parameters
         steps = checks.count("steps", steps)
         checks.fits("the trajectory", 8 * steps * (self.n_states + 20), "take fewer steps")
-        rng = np.random.default_rng(
-            None if seed is None else checks.count("seed", seed, at_least=0)
-        )
+        rng = checks.generator(seed)
         beliefs, states = [self.start], [rng.choice(self.n_states, p=self.start)]
         actions, seen = [], []
         with workers.progress("simulating", steps) as advance:

@@ -172,7 +172,7 @@ class _Reader:
             raise ValueError(f"'{key}:' was already declared on line {self.declared[key]}")
         self.declared[key] = self.line
         if key == "discount":
-            self.gamma = checks.number(key, self.numbers((), key)[0], at_least=0, at_most=1)
+            self.gamma = checks.fraction(key, self.numbers((), key)[0])
         elif key == "values":
             word = self.take("reward or cost")
             if word.lower() not in ("reward", "rewards", "cost", "costs"):

@@ -104,7 +104,7 @@ class Histories(NamedTuple):
         return Histories(successors[self.memories[i], a, z], posteriors[i, a, z], weights).merged()
 
 
-def distinct(rows: Floats) -> tuple[Ints, Ints]:
+def distinct(rows: Floats | Ints) -> tuple[Ints, Ints]:
     """Group equal rows: return the number of one row in each group, and each row's group."""
     keys = np.ascontiguousarray(rows)
     as_bytes = keys.view(f"V{keys.itemsize * keys.shape[1]}").ravel()

@@ -13,8 +13,8 @@ def tiger(*, accuracy: float = 0.85, drift: float = 0.0, gamma: float = 0.95) ->
     names the tiger's side with probability ``accuracy``; opening a door starts a new round. With
     probability ``drift``, 0 in the original, the tiger changes sides just before it is heard.
     """
-    right = checks.number("accuracy", accuracy, at_least=0, at_most=1)
-    moves = checks.number("drift", drift, at_least=0, at_most=1)
+    right = checks.fraction("accuracy", accuracy)
+    moves = checks.fraction("drift", drift)
     coin = [[0.5, 0.5], [0.5, 0.5]]
     return POMDP(
         np.stack([[[1 - moves, moves], [moves, 1 - moves]], coin, coin], axis=1),

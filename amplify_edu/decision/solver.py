@@ -141,10 +141,7 @@ def evaluate(mdp: MDP, policy: ArrayLike, *, rewards: ArrayLike | None = None) -
     checks.instance("mdp", mdp, MDP)
     n, n_actions = mdp.rewards.shape
     paid = mdp._other_rewards(rewards)
-    if checks.array("policy", policy).ndim == 2:
-        chances = checks.distributions("policy", policy, (n, n_actions))
-    else:
-        chances = checks.indices("policy", policy, (n,), n_actions)[:, None] == np.arange(n_actions)
+    chances = checks.as_distributions("policy", policy, (n, n_actions))
     for s, a in np.argwhere((chances > 0) & ~mdp.feasible)[:1]:
         raise ValueError(
             f"the policy takes action {a} in state {s}, where it is infeasible; "
@@ -152,6 +149,6 @@ def evaluate(mdp: MDP, policy: ArrayLike, *, rewards: ArrayLike | None = None) -
         )
     # Following a policy is an MDP with one action.
     s, a = np.nonzero(chances)
-    mixer = sparse.csr_array((chances[s, a], (s, s * n_actions + a)), (n, n * n_actions), float)
+    mixer = sparse.csr_array((chances[s, a], (s, s * n_actions + a)), (n, n * n_actions))
     chain = MDP.from_stacked(mixer @ mdp._stacked, (mixer @ paid.ravel())[:, None], mdp.gamma)
     return solve(chain).v.copy()

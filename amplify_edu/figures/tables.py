@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from .._core.table import Table
-from ..learning.results import confidence_margin
+from ..learning.results import confidence_margin, interval
 
 
 def table(
@@ -28,10 +28,7 @@ def table(
 
     def text(cell: object) -> str:
         if isinstance(cell, np.ndarray) and cell.ndim == 1:
-            # Samples that differ only by rounding have no margin.
-            varies = len(cell) < 2 or np.ptp(cell) > 1e-12 * np.abs(cell).max()
-            margin = float(f"{confidence_margin(cell):.2g}") if varies else 0
-            return f"{cell.mean():.{digits}g} ± {margin:g}"
+            return interval(cell.mean(), confidence_margin(cell), digits)
         if isinstance(cell, numbers.Real) and not isinstance(cell, numbers.Integral):
             return f"{cell:.{digits}g}"
         return str(cell)

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core import checks, workers
-from .._core.checks import Floats, Ints
+from .._core import workers
+from .._core.checks import Floats, Ints, as_distributions
 from .family import TaskFamily
 
 #: What was seen: a history, its counts, or a move (an action, a cost index and the next state).
@@ -23,13 +23,6 @@ Seen = tuple[int, ...]
 Rule = Callable[[Seen], ArrayLike]
 #: The most histories that a rule is asked about, to find an exact loss.
 MAX_CALLS = 10**6
-
-
-def as_distributions(name: str, values: Any, shape: Seen) -> Floats:
-    """Accept distributions over the last axis of ``shape``, or actions in their place."""
-    if checks.array(name, values).ndim == len(shape) - 1:
-        return np.eye(shape[-1])[checks.indices(name, values, shape[:-1], shape[-1])]
-    return checks.distributions(name, values, shape)
 
 
 class Agent:

@@ -47,7 +47,7 @@ from .._core import checks, workers
 from .._core.checks import Floats, Ints
 from .._core.record import Record
 from .acting import Agent, Rule, RuleAgent, rollout_losses
-from .family import TaskFamily, generator, sample_counts
+from .family import TaskFamily, sample_counts
 from .planning import plan, policy_losses
 
 N_BETS = 5
@@ -109,7 +109,7 @@ def certify(
         checks.fits("the rollouts", 100 * size, "hold out fewer tasks", family.max_bytes)
         task, counts = np.repeat(np.arange(len(seen)), counts[seen]), np.ones(size, np.int64)
         # A stream of their own, since the same seed may well have drawn the tasks.
-        (rng,) = generator(seed).spawn(1)
+        (rng,) = checks.generator(seed).spawn(1)
         losses = rollout_losses(tasks, RuleAgent(policy, family.n_actions), task, rng)
     else:
         task, counts = np.arange(len(seen)), counts[seen]

@@ -42,8 +42,8 @@ def sticky_doors(
     TaskFamily(2 tasks, 2 states, 2 actions, 4 steps)
     """
     n = len(checks.array("weights", weights, ("doors",)))
-    right = checks.number("right", right, at_least=0, at_most=1)
-    wrong = checks.number("wrong", wrong, at_least=0, at_most=1)
+    right = checks.fraction("right", right)
+    wrong = checks.fraction("wrong", wrong)
     opens = np.where(np.eye(n), right, wrong)
     outcomes = np.zeros((n, 2, n, 2, 2))
     outcomes[:, 0, :, 1] = np.stack([1 - opens, opens], axis=2)
@@ -74,7 +74,7 @@ def choc_kale_population(
     rows = checks.array("types", types, ("types", 3))
     ok = (rows >= 0) & (rows <= [np.inf, 1, 1])
     checks.require("types", rows, ok, "at least 0, and at most 1 if it is a click probability")
-    beta = checks.number("beta", beta, at_least=0, at_most=1)
+    beta = checks.fraction("beta", beta)
     n = 2 ** checks.count("steps", steps, at_most=60) - 1
     checks.fits("the population", 128 * n * (len(rows) + 4), "reduce steps")
     exposure = np.zeros(n)

@@ -174,7 +174,8 @@ class TaskFamily:
         >>> int(training.sum()), bool((training == held_out).all())
         (100, False)
         """
-        return generator(seed).multinomial(checks.count("size", size, at_most=2**62), self.weights)
+        size = checks.count("size", size, at_most=2**62)
+        return checks.generator(seed).multinomial(size, self.weights)
 
     @property
     def history_ratio(self) -> float:
@@ -195,13 +196,6 @@ class TaskFamily:
             f"TaskFamily({self.n_tasks} tasks, {self.n_states} states, {self.n_actions} actions, "
             f"{self.steps} steps{resets})"
         )
-
-
-def generator(seed: int | np.random.Generator | None) -> np.random.Generator:
-    """Check a seed, and return its stream of random numbers."""
-    if not isinstance(seed, np.random.Generator | None):
-        seed = checks.count("seed", seed, at_least=0)
-    return np.random.default_rng(seed)
 
 
 def sample_counts(family: TaskFamily, counts: ArrayLike) -> Ints:

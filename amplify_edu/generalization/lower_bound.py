@@ -45,7 +45,7 @@ class LowerBound:
     def __init__(self, horizon: int, *, noise: float = 0.0) -> None:
         vars(self).update(
             horizon=checks.count("horizon", horizon, at_most=50),
-            noise=checks.number("noise", noise, at_least=0, at_most=1),
+            noise=checks.fraction("noise", noise),
         )
 
     def family(self, *, labels: ArrayLike | None = None, episodes: int = 1) -> TaskFamily:

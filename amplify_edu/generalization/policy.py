@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._core import checks, workers
-from .._core.checks import Floats
+from .._core.checks import Floats, as_distributions
 from .._core.record import Record
-from .acting import MAX_CALLS, Agent, Rule, Seen, as_distributions
+from .acting import MAX_CALLS, Agent, Rule, Seen
 from .family import TaskFamily
 from .graph import HistoryGraph
 

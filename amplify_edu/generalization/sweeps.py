@@ -35,8 +35,8 @@ from .value import PolicyValue
 #: Fewer samples than this are sooner planned one by one.
 _SIDE_BY_SIDE = 32
 
-#: By name, an array with a row for each count vector.
-Measurements = dict[str, Floats]
+#: For each size, a measurement ``[count vector, lam]`` and the chances of the count vectors.
+Law = list[tuple[Floats, Floats]]
 Learner = Callable[..., PolicyValue] | None
 
 
@@ -48,22 +48,6 @@ class _Sweep(Record):
     #: ``[size]``: whether every possible sample was visited.
     exact: NDArray[np.bool_]
     samples: int = field(repr=False)
-    #: Each measurement ``[count vector, lam]``, by name. The vectors of all sizes are stacked.
-    _values: Measurements = field(repr=False)
-    #: For each size, the chances of its count vectors.
-    _chances: tuple[Floats, ...] = field(repr=False)
-
-    def _by_size(self, name: str) -> list[tuple[Floats, Floats]]:
-        """For each size, the measurement with that name and the chances."""
-        cuts = np.cumsum([len(p) for p in self._chances])
-        return list(zip(np.split(self._values[name], cuts[:-1]), self._chances, strict=True))
-
-    def _mean(self, name: str) -> Floats:
-        return np.array([p @ x for x, p in self._by_size(name)])
-
-    def _error(self, name: str) -> Floats:
-        variance = np.array([p @ (x - p @ x) ** 2 for x, p in self._by_size(name)])
-        return np.sqrt(variance / (self.samples - 1)) * ~self.exact[:, None]
 
     def _require_exact(self, what: str) -> None:
         for size in self.sizes[~self.exact]:
@@ -77,37 +61,18 @@ class _Sweep(Record):
 class RegretSweep(_Sweep):
     """The regret of a learner. Every table is ``[size, lam]``; an exact one has error 0."""
 
-    #: What the learner was given. With a pseudo-count, that is more than its sample.
-    told: str
-
-    @property
-    def regret(self) -> Floats:
-        """The expected regret."""
-        return self._mean("regret")
-
-    @property
-    def regret_error(self) -> Floats:
-        """The standard error of ``regret``."""
-        return self._error("regret")
-
-    @property
-    def gap(self) -> Floats:
-        """The expected generalization gap: the cost under the prior, less that on the sample."""
-        return self._mean("gap")
-
-    @property
-    def gap_error(self) -> Floats:
-        """The standard error of ``gap``."""
-        return self._error("gap")
-
-    @property
-    def distributions(self) -> list[tuple[Floats, Floats]]:
-        """For each size, the regrets ``[count vector, lam]`` and the chance of each vector."""
-        return self._by_size("regret")
+    #: The expected regret, and its standard error.
+    regret: Floats
+    regret_error: Floats
+    #: The expected generalization gap: the cost under the prior, less that on the sample.
+    gap: Floats
+    gap_error: Floats
+    #: For each size, the regrets ``[count vector, lam]`` and the chance of each vector.
+    distributions: Law = field(repr=False)
 
     def quantile(self, level: float) -> Floats:
         """Return the regret that is not exceeded with probability ``level``, such as 1 − δ."""
-        level = checks.number("level", level, at_least=0, at_most=1)
+        level = checks.fraction("level", level)
         if min(level, 1 - level) * self.samples < 1:
             self._require_exact(f"the quantile at {level}")
         quantile = partial(np.quantile, q=level, axis=0, method="inverted_cdf")
@@ -123,31 +88,20 @@ class RegretSweep(_Sweep):
 class StabilitySweep(_Sweep):
     """How far removing one sampled task moves a regularized loss. Tables are ``[size, lam]``."""
 
-    @property
-    def pointwise(self) -> Floats:
-        """The expected change on the task that was removed: pointwise hypothesis stability."""
-        return self._mean("pointwise")
-
-    @property
-    def pointwise_error(self) -> Floats:
-        """The standard error of ``pointwise``."""
-        return self._error("pointwise")
-
-    @property
-    def fresh(self) -> Floats:
-        """The expected change on a fresh task from the prior, which Theorem 1 needs as well."""
-        return self._mean("fresh")
-
-    @property
-    def fresh_error(self) -> Floats:
-        """The standard error of ``fresh``."""
-        return self._error("fresh")
+    #: The expected change on the task that was removed, which is pointwise hypothesis stability,
+    #: and its standard error.
+    pointwise: Floats
+    pointwise_error: Floats
+    #: The same on a fresh task from the prior, which Theorem 1 needs as well.
+    fresh: Floats
+    fresh_error: Floats
+    _largest: Law
 
     @property
     def uniform(self) -> Floats:
         """The largest change over samples and tasks. Only an exact sweep has it."""
         self._require_exact("uniform stability")
-        return np.array([x.max(axis=0) for x, _ in self._by_size("uniform")])
+        return np.array([x.max(axis=0) for x, _ in self._largest])
 
 
 def regret_sweep(
@@ -172,7 +126,7 @@ def regret_sweep(
         sizes: The numbers N of tasks in a sample.
         lams: The penalties λ.
         pseudo_count: Added to the count of every task that the prior can draw. However small, it
-            tells the learner all those tasks, and the result's ``told`` says so.
+            tells the learner all those tasks, and so more than its sample.
         samples: The most count vectors to visit for each size, up to a million.
         seed: Repeats the draws of a sweep that is not exact. With none, every call draws afresh.
         executor: Spreads the work over its workers.
@@ -183,18 +137,15 @@ def regret_sweep(
     >>> from amplify_edu import sticky_doors
     >>> regret_sweep(sticky_doors(), [5], lams=[0, 5]).regret.round(3)
     array([[1.719, 0.873]])
-    >>> regret_sweep(sticky_doors(), [5], pseudo_count=0.5).told
-    'every task that the prior can draw, by a pseudo-count of 0.5'
     """
     # Beside a larger one the counts are lost to rounding, though they still decide the ties.
     pseudo_count = checks.number("pseudo_count", pseudo_count, at_least=0, at_most=1e9)
     if not (learner is None or callable(learner)):
         raise ValueError(f"learner is {learner!r}; it must be a function such as entropy_plan")
-    told = f"every task that the prior can draw, by a pseudo-count of {pseudo_count:g}"
     measure = partial(_regrets_and_gaps, learner, pseudo_count)
     plans = math.inf if learner else 1  # a learner may take any time
-    found = _sweep(measure, plans, family, sizes, lams, samples, seed, executor)
-    return RegretSweep(*found, told=told if pseudo_count else "only its sample")
+    fields, regrets, gaps = _sweep(measure, plans, family, sizes, lams, samples, seed, executor)
+    return RegretSweep(*fields, regrets.mean, regrets.error, gaps.mean, gaps.error, regrets.law)
 
 
 def _regrets_and_gaps(
@@ -202,8 +153,8 @@ def _regrets_and_gaps(
     pseudo_count: float,
     family: TaskFamily,
     job: tuple[float, Ints],
-) -> Measurements:
-    """Train with a λ on each of ``counts[sample, m]``."""
+) -> Floats:
+    """Train with a λ on each of ``counts[sample, m]``. Return ``[sample]`` twice, as columns."""
     lam, counts = job
     plain_erm = not (learner or pseudo_count or lam)
     if plain_erm and len(counts) >= _SIDE_BY_SIDE and _sweep_kernels.applies(family):
@@ -214,7 +165,7 @@ def _regrets_and_gaps(
         on_sample, on_prior = np.average(losses, axis=1, weights=counts), losses @ family.weights
     regrets = on_prior - family.weights @ family._optimal_losses
     regrets[regrets < TIE_TOLERANCE * np.abs(on_prior)] = 0
-    return {"regret": regrets, "gap": on_prior - on_sample}
+    return np.c_[regrets, on_prior - on_sample]
 
 
 def _trained_losses(learner: Learner, family: TaskFamily, weights: Floats, lam: float) -> Floats:
@@ -248,19 +199,30 @@ def stability_sweep(
     """
     checks.instance("family", family, TaskFamily)
     plans = 1 + family.n_tasks
+    fields, pointwise, fresh, uniform = _sweep(
+        _stabilities, plans, family, sizes, lams, samples, seed, executor
+    )
     return StabilitySweep(
-        *_sweep(_stabilities, plans, family, sizes, lams, samples, seed, executor)
+        *fields, pointwise.mean, pointwise.error, fresh.mean, fresh.error, uniform.law
     )
 
 
-def _stabilities(family: TaskFamily, job: tuple[float, Ints]) -> Measurements:
+def _stabilities(family: TaskFamily, job: tuple[float, Ints]) -> ArrayLike:
     lam, counts = job
-    pointwise, fresh, uniform = np.transpose([stability(family, row, lam) for row in counts])
-    return {"pointwise": pointwise, "fresh": fresh, "uniform": uniform}
+    return [stability(family, row, lam) for row in counts]
+
+
+class _Estimate:
+    """A measurement's mean and its standard error. An exact mean has infinitely many ``draws``."""
+
+    def __init__(self, law: Law, draws: Floats) -> None:
+        self.law, self.mean = law, np.array([p @ x for x, p in law])
+        variance = np.array([p @ (x - p @ x) ** 2 for x, p in law])
+        self.error = np.sqrt(variance / (draws[:, None] - 1))
 
 
 def _sweep(
-    measure: Callable[..., Measurements],
+    measure: Callable[..., ArrayLike],
     plans_per_sample: float,
     family: TaskFamily,
     sizes: ArrayLike,
@@ -268,8 +230,11 @@ def _sweep(
     samples: int,
     seed: int | None,
     executor: Executor | None,
-) -> tuple[Ints, Floats, Any, int, Any, Any]:
-    """Call ``measure(family, (lam, counts))`` on batches of samples. Return a sweep's fields."""
+) -> list[Any]:
+    """Call ``measure(family, (lam, counts))`` on batches of samples.
+
+    Return the fields that all sweeps have, and then an estimate for each column that it measured.
+    """
     checks.instance("family", family, TaskFamily)
     sizes = checks.indices("sizes", np.atleast_1d(sizes), ("sizes",), 2**53)
     checks.require("sizes", sizes, sizes > 0, "at least 1")
@@ -290,11 +255,13 @@ def _sweep(
     results = workers.parallel_map(
         partial(measure, family), jobs, "Sampling tasks", threads=threads, executor=executor
     )
-    values = {
-        name: np.concatenate([result[name] for result in results]).reshape(len(lams), -1).T
-        for name in results[0]
-    }
-    return sizes, lams, np.array(exact), samples, values, chances
+    found: list[Any] = [(sizes, lams, np.array(exact), samples)]
+    cuts = np.cumsum([len(p) for p in chances])[:-1]
+    for column in np.vstack(results).T:
+        by_size = np.split(column.reshape(len(lams), -1).T, cuts)
+        law = list(zip(by_size, chances, strict=True))
+        found.append(_Estimate(law, np.where(exact, np.inf, samples)))
+    return found
 
 
 def _count_vectors(prior: Floats, size: int, samples: int, seed: int) -> tuple[Ints, Floats, bool]:

@@ -15,6 +15,7 @@ import numpy as np
 from .._core import workers
 from .._core.checks import Floats, Ints
 from ..decision.mdp import MDP
+from ..decision.pooling import distinct
 from ._blocks import SMALL, Block, bounded_sweeps
 from ._problem import Problem
 from .loop import Setup
@@ -37,8 +38,8 @@ def exact_returns(problem: Problem, setup: Setup, q: Floats) -> Floats:
     mdp = problem.model.mdp
     greedy = greedy_choices(q, q.shape[1] // problem.n_observations, setup.actions)
     # Runs often agree, and each policy is evaluated once.
-    distinct = {policy.tobytes(): policy for policy in greedy}
-    policies, earned = np.array(list(distinct.values())), []
+    kept, group = distinct(greedy.reshape(len(greedy), -1))
+    policies, earned = greedy[kept], []
     # A time limit counts unless the discount has fallen below the tolerance by then.
     is_limited = problem.gamma**setup.time_limit > TOLERANCE
     holds = np.ones_like(setup.holds) if is_limited else setup.holds
@@ -51,8 +52,7 @@ def exact_returns(problem: Problem, setup: Setup, q: Floats) -> Floats:
         else:
             values = _choice_values(blocks, _values(blocks, later))
         earned.extend(problem.model.start @ (first * values).sum(axis=1))
-    by_policy = dict(zip(distinct, earned, strict=True))
-    return np.array([by_policy[policy.tobytes()] for policy in greedy])
+    return np.array(earned)[group]
 
 
 def exact_episodes(problem: Problem, setup: Setup, q: Floats) -> tuple[Floats, Floats]:

@@ -92,7 +92,7 @@ def prepare(
     if observe is not None and not callable(observe):
         raise ValueError(f"observe is {observe!r}; it must be a function of what is seen")
     if gamma is not None:
-        gamma = checks.number("gamma", gamma, at_least=0, at_most=1)
+        gamma = checks.fraction("gamma", gamma)
     model = Sensor(model) if isinstance(model, USERS) else gym_world.named(model)
     if isinstance(model, Sensor):
         problem = _user(model, start, gamma, observe)

@@ -75,11 +75,11 @@ class Learner:
             learning_rate=rate,
             initial_q=checks.number("initial_q", self.initial_q),
             n_step=checks.count("n_step", self.n_step, at_most=10**4),
-            trace_decay=checks.number("trace_decay", self.trace_decay, at_least=0, at_most=1),
+            trace_decay=checks.fraction("trace_decay", self.trace_decay),
             behavior_hold=checks.count("behavior_hold", self.behavior_hold, at_most=2**62),
         )
         if not callable(self.epsilon):
-            vars(self)["epsilon"] = checks.number("epsilon", self.epsilon, at_least=0, at_most=1)
+            vars(self)["epsilon"] = checks.fraction("epsilon", self.epsilon)
         if self.features is not None:
             checks.instance("features", self.features, Tiles)
         if self.n_step > 1 and self.trace_decay:

@@ -31,13 +31,13 @@ def confidence_margin(samples: ArrayLike) -> Any:
     return stdtrit(n - 1, 0.975) * values.std(axis=-1, ddof=1) / math.sqrt(n)
 
 
-def interval(mean: float, margin: float) -> str:
+def interval(mean: float, margin: float, digits: int = 4) -> str:
     """Write a mean with its margin. Runs that differ only by rounding have none.
 
     >>> interval(37.0213, 0.416), interval(20.0, 1e-15)
     ('37.02 ± 0.42', '20 ± 0')
     """
-    return f"{mean:.4g} ± {float(f'{margin:.2g}') if margin > 1e-8 * abs(mean) else 0:g}"
+    return f"{mean:.{digits}g} ± {float(f'{margin:.2g}') if margin > 1e-8 * abs(mean) else 0:g}"
 
 
 class Policy(NamedTuple):

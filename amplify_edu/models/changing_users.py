@@ -4,12 +4,10 @@ On the paper's user a blind policy is nearly optimal, because the actions alone 
 exposure. Here a newcomer may have any exposure, and only the sensor tells which. Chapter 7.
 """
 
-import numpy as np
-from scipy.special import ndtr
-
 from .._core import checks
 from ..decision.pomdp import POMDP
 from .choc_kale import ChocKale
+from .sensors import bucket_chances
 
 USER = ChocKale(beta=0.99, tau=0.1)
 GAMMA, N_STATES, BUCKETS = 0.99, 201, 10
@@ -26,14 +24,11 @@ def changing_users(*, observation_noise: float = 0.15, turnover: float = 0.005) 
     POMDP(201 states, 2 actions, 10 observations, gamma=0.99)
     """
     noise = checks.number("observation_noise", observation_noise, at_least=0, at_most=1e6)
-    turnover = checks.number("turnover", turnover, at_least=0, at_most=1)
+    turnover = checks.fraction("turnover", turnover)
     staying = USER.mdp(GAMMA, n_states=N_STATES)
     transitions = (1 - turnover) * staying.transitions + turnover / N_STATES
 
-    satisfaction = USER.satisfaction(USER.grid(N_STATES))
-    to_edge = np.arange(1, BUCKETS) / BUCKETS - satisfaction[:, None]
-    below = ndtr(to_edge / noise) if noise else np.heaviside(to_edge, 0)
-    sensor = np.diff(below, prepend=0, append=1)
+    sensor = bucket_chances(USER.satisfaction(USER.grid(N_STATES)), noise, BUCKETS)
     return POMDP(
         transitions, [sensor, sensor], staying.rewards, GAMMA, action_names=["Choc", "Kale"]
     )

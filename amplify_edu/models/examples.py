@@ -33,7 +33,7 @@ def random_mdp(
     n, n_actions = checks.count("n_states", n_states), checks.count("n_actions", n_actions)
     n_rows, width = n * n_actions, checks.count("successors", successors)
     checks.fits("the MDP", 40 * n_rows * width, "lower n_states, n_actions or successors")
-    rng = np.random.default_rng(checks.count("seed", seed, at_least=0))
+    rng = checks.generator(seed)
     weights, columns = rng.dirichlet(np.ones(width), n_rows), rng.integers(n, size=n_rows * width)
     parts = weights.ravel(), columns, width * np.arange(n_rows + 1)
     return MDP.from_stacked(sparse.csr_array(parts, (n_rows, n)), rng.random((n, n_actions)), gamma)

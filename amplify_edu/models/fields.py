@@ -7,12 +7,12 @@ import math
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtr
 
 from .._core.checks import Floats
 from ..decision.pomdp import POMDP
 from .choc_kale import ChocKale
 from .hidden_user import choc_kale_pomdp
+from .sensors import bucket_chances
 
 
 def gallery() -> dict[str, POMDP]:
@@ -49,10 +49,7 @@ def _model(
 ) -> POMDP:
     """Read the level, scaled to [0, 1], with Gaussian ``noise`` on a scale of so many ``marks``."""
     n_states, n_actions = rewards.shape
-    seen = np.eye(n_states)
-    if noise:
-        edges = np.r_[-np.inf, np.arange(1, marks) / marks, np.inf]
-        seen = np.diff(ndtr((edges - np.linspace(0, 1, n_states)[:, None]) / noise))
+    seen = bucket_chances(np.linspace(0, 1, n_states), noise, marks) if noise else np.eye(n_states)
     first = np.eye(n_states)[start]
     return POMDP(transitions, [seen] * n_actions, rewards, gamma, start=first)
 

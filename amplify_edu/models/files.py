@@ -69,7 +69,7 @@ def load_model(
     """
     model = gym_world.named(model)
     max_bytes = checks.number("max_bytes", max_bytes, above=0)
-    gamma = None if gamma is None else checks.number("gamma", gamma, at_least=0, at_most=1)
+    gamma = None if gamma is None else checks.fraction("gamma", gamma)
     found, own_start, notes, time_limit = _source(model, gamma, max_bytes)
     mdp = found.mdp() if isinstance(found, POMDP) else found
     if gamma is not None:
@@ -153,10 +153,18 @@ def _from_archive(archive: zipfile.ZipFile, gamma: float | None, max_bytes: floa
                 "numpy.savez(file, transitions=..., rewards=..., gamma=...)"
             )
     wanted = {name: found[name] for name in ARRAYS if name in found}
-    # Only observations[a, s', z] make a POMDP. A file may keep something else under that name.
-    if "observations" in wanted and len(_header(archive, wanted["observations"])[0]) != 3:
-        del wanted["observations"]
-    size = BYTES_PER_NUMBER * sum(_declared(archive, *item) for item in wanted.items())
+    size = 0
+    for name, member in list(wanted.items()):
+        shape, dtype = _header(archive, name, member)
+        # Only observations[a, s', z] make a POMDP. A file may keep something else under that name.
+        if name == "observations" and len(shape) != 3:
+            del wanted[name]
+        elif dtype.kind not in "biuf":
+            raise ValueError(f"{name} has dtype {dtype}; it must be a dense array of real numbers")
+        elif not all(0 < length < 2**40 for length in shape):
+            raise ValueError(f"{name} has shape {shape}, which no model has")
+        else:
+            size += BYTES_PER_NUMBER * math.prod(shape)
     checks.fits("its arrays", size, "build a sparse model with MDP.from_actions", max_bytes)
     arrays = {}
     for name, member in wanted.items():
@@ -173,9 +181,8 @@ def _from_archive(archive: zipfile.ZipFile, gamma: float | None, max_bytes: floa
     return _Source(MDP(transitions, rewards, gamma), arrays.get("start"), notes)
 
 
-def _header(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> tuple[tuple[int, ...], Any]:
+def _header(archive: zipfile.ZipFile, name: str, member: zipfile.ZipInfo) -> tuple[Any, Any]:
     """Read an array's shape and dtype, and none of its numbers."""
-    name = member.filename.removesuffix(".npy")
     # With any other compression, zipfile cannot limit how much one read unpacks.
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise ValueError(f"{name} was not packed by numpy.savez or numpy.savez_compressed")
@@ -187,13 +194,3 @@ def _header(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> tuple[tuple[in
     except (ValueError, TypeError, SyntaxError, TokenError):
         raise ValueError(f"{name} is not a NumPy array; save the file again") from None
     return shape, dtype
-
-
-def _declared(archive: zipfile.ZipFile, name: str, member: zipfile.ZipInfo) -> int:
-    """Count an array's numbers from its header alone."""
-    shape, dtype = _header(archive, member)
-    if dtype.kind not in "biuf":
-        raise ValueError(f"{name} has dtype {dtype}; it must be a dense array of real numbers")
-    if not all(0 < length < 2**40 for length in shape):
-        raise ValueError(f"{name} has shape {shape}, which no model has")
-    return math.prod(shape)

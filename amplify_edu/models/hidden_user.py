@@ -5,13 +5,12 @@ is nothing to infer. What makes a POMDP of it is an unknown start. Even that dou
 who get the same items draw together by a factor ``beta`` at every step.
 """
 
-import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtr
 
 from .._core import checks
 from ..decision.pomdp import POMDP
 from .choc_kale import CHOC, KALE, ChocKale
+from .sensors import bucket_chances
 
 
 def choc_kale_pomdp(
@@ -36,17 +35,14 @@ def choc_kale_pomdp(
     POMDP(41 states, 2 actions, 4 observations, gamma=0.95)
     """
     checks.instance("user", user, ChocKale)
-    gamma = checks.number("gamma", gamma, at_least=0, at_most=1)
     n_levels = checks.count("n_levels", n_levels, at_most=1000)
     p = user.grid(n_states)
     checks.fits("the POMDP", 64 * len(p) * (len(p) + n_levels), "lower n_states")
     visible = user.mdp(0, n_states=n_states)
-    edges = np.r_[-np.inf, np.arange(1, n_levels) / n_levels, np.inf]
     observations = []
     for action, mu in ((CHOC, user.mu_choc), (KALE, user.mu_kale)):
         spread = max(user.reward_std / max(abs(mu), 1e-100), 1e-100)  # as a share of mu
-        levels = np.diff(ndtr((edges - user.satisfaction(p)[:, None]) / spread))
-        arriving = visible.matrix(action).T @ levels
+        arriving = visible.matrix(action).T @ bucket_chances(user.satisfaction(p), spread, n_levels)
         arriving[~arriving.any(axis=1)] = 1  # the action never leads here
         observations.append(arriving / arriving.sum(axis=1, keepdims=True))
     return POMDP(

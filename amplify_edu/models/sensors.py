@@ -6,9 +6,9 @@ The layers go on in the order in which a reading passes them, and each is option
 """
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
 
 import numpy as np
+from scipy.special import ndtr
 
 from .._core import checks
 from .._core.checks import Floats
@@ -33,7 +33,7 @@ class FilteredUser:
     user: ChocKale | SlateUser
 
     def __post_init__(self) -> None:
-        require_user(self.user, (ChocKale, SlateUser))
+        checks.instance("user", self.user, ChocKale, SlateUser)
 
     @property
     def n_actions(self) -> int:
@@ -58,7 +58,7 @@ class SmoothedUser:
     smoothing: float = 0.7
 
     def __post_init__(self) -> None:
-        require_user(self.user, (ChocKale, SlateUser, FilteredUser))
+        checks.instance("user", self.user, ChocKale, SlateUser, FilteredUser)
         vars(self)["smoothing"] = checks.number("smoothing", self.smoothing, at_least=0, below=1)
 
     @property
@@ -91,7 +91,7 @@ class Sensor:
     observed_range: tuple[float, float] = (0.0, 1.0)
 
     def __post_init__(self) -> None:
-        require_user(self.user, USERS)
+        checks.instance("user", self.user, *USERS)
         low, high = checks.array("observed_range", self.observed_range, (2,)).tolist()
         vars(self).update(
             observed_range=(low, checks.number("observed_range[1]", high, above=low)),
@@ -106,8 +106,11 @@ class Sensor:
         return low + (high - low) * (np.arange(self.buckets) + 0.5) / self.buckets
 
 
-def require_user(user: Any, kinds: tuple[type, ...]) -> None:
-    """Raise unless ``user`` is of one of these kinds."""
-    if not isinstance(user, kinds):
-        names = " or ".join(kind.__name__ for kind in kinds)
-        raise ValueError(f"user must be of type {names}, not {type(user).__name__}")
+def bucket_chances(values: Floats, noise: float, buckets: int) -> Floats:
+    """Return ``[value, bucket]``: the chance that a value plus Gaussian noise falls in a bucket.
+
+    The buckets are equal parts of [0, 1], and the two outer ones are open-ended.
+    """
+    to_edge = np.arange(1, buckets) / buckets - values[:, None]
+    below = ndtr(to_edge / noise) if noise else np.heaviside(to_edge, 0)
+    return np.diff(below, prepend=0, append=1)

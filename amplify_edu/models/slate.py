@@ -63,7 +63,7 @@ class SlateUser:
 
     def choice_law(self, previous: float) -> Floats:
         """Return ``[action, level]``, the law of the item consumed after one of that kaleness."""
-        previous = checks.number("previous", previous, at_least=0, at_most=1)
+        previous = checks.fraction("previous", previous)
         return self._laws(np.array([previous]))[:, 0]
 
     def _laws(self, previous: Floats) -> Floats:
