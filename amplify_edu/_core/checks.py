@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
+from . import Bools, Floats, Ints
 
 #: How far a distribution may sum from 1. It admits single precision.
 SUM_TOLERANCE = 1e-6
@@ -73,7 +72,7 @@ def discount(gamma: Any) -> float:
     return number("gamma", gamma, at_least=0, below=1)
 
 
-def require(name: str, values: NDArray[Any], ok: NDArray[np.bool_], rule: str) -> None:
+def require(name: str, values: NDArray[Any], ok: Bools, rule: str) -> None:
     """Raise for the first entry of ``values`` at which ``ok`` is false."""
     if not ok.all():
         index = np.unravel_index(np.argmin(ok), ok.shape)

@@ -1,23 +1,31 @@
 """The base of every result: a frozen dataclass of read-only arrays with a short repr."""
 
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import dataclass, field, fields
+from typing import Any, TypeVar, dataclass_transform
 
 import numpy as np
 
+Class = TypeVar("Class")
 
-@dataclass(frozen=True, eq=False, repr=False)
+
+@dataclass_transform(eq_default=False, frozen_default=True, field_specifiers=(field,))
+def frozen(kind: type[Class]) -> type[Class]:
+    """Make a dataclass that cannot be changed, equals only itself, and keeps its own repr."""
+    return dataclass(kind, frozen=True, eq=False, repr=False)  # type: ignore[call-overload]
+
+
+@frozen
 class Record:
-    """Subclass with ``@dataclass(frozen=True, eq=False, repr=False)``."""
+    """Subclass with ``@frozen``. The repr leaves out the private fields."""
 
     def __post_init__(self) -> None:
-        for field in fields(self):
-            value = getattr(self, field.name)
+        for value in vars(self).values():
             if isinstance(value, np.ndarray):
                 value.setflags(write=False)
 
     def __repr__(self) -> str:
-        shown = (f"{f.name}={_brief(getattr(self, f.name))}" for f in fields(self) if f.repr)
+        names = (x.name for x in fields(self) if x.repr and not x.name.startswith("_"))
+        shown = (f"{name}={_brief(getattr(self, name))}" for name in names)
         return f"{type(self).__name__}({', '.join(shown)})"
 
 

@@ -8,16 +8,12 @@ keeps to ``allowed[s, previous action, a]``, whose last row is for a free choice
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .._core import workers
-from .._core.checks import Floats
+from .._core import Bools, Floats, workers
 from ..decision.mdp import MDP
 from ..decision.solver import solve
 from ..decision.transforms import aggregate, with_switching_cost
 from ..learning._blocks import Block, bounded_sweeps
-
-Mask = NDArray[np.bool_]
 
 #: Past this many states, the held MDP is not built.
 LARGE = 2500
@@ -46,7 +42,7 @@ class Built:
         by_previous = q.reshape(len(self.start), -1, q.shape[1])
         return by_previous.diagonal(axis1=1, axis2=2) if self.charges else q
 
-    def lowest(self, allowed: Mask, versus: float | None = None) -> float:
+    def lowest(self, allowed: Bools, versus: float | None = None) -> float:
         later = (allowed[:, :-1] if self.charges else allowed).reshape(self.paid.shape)
         gamma = self.changed.gamma
         v = -solve(MDP.from_stacked(self.moves, np.where(later, -self.paid, -np.inf), gamma)).v
@@ -89,7 +85,7 @@ class Swept:
                 advance()
         return q + (low + high) / 2, (high - low) / 2
 
-    def lowest(self, allowed: Mask, versus: float | None = None) -> float:
+    def lowest(self, allowed: Bools, versus: float | None = None) -> float:
         barred = np.where(allowed, 0, np.inf).transpose(1, 2, 0).copy()
         later, free = barred[: len(self.v)], barred[-1]
 

@@ -10,7 +10,7 @@ from bisect import bisect_left
 
 import numpy as np
 
-from .._core.checks import Floats, Ints
+from .._core import Floats, Ints
 from ..decision.mdp import MDP
 from ._commitment_solvers import Built, Swept, is_large
 

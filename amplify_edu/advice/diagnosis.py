@@ -14,8 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core import checks, workers
-from .._core.checks import Floats
+from .._core import Floats, checks, workers
 from ..decision.solver import solve
 from ..learning._experiment import Experiment
 from ..learning._problem import Problem, prepare

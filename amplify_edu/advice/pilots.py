@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._core.checks import Floats
+from .._core import Floats
 from ..learning.learner import Learner
 from ..learning.results import confidence_margin
 

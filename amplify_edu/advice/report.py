@@ -3,15 +3,14 @@
 import math
 import textwrap
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 import numpy as np
 from jinja2 import Template
 
-from .._core.checks import Floats
+from .._core import Floats, Record, frozen
 from .._core.compiling import name_of
-from .._core.record import Record
 from .._core.table import Table
 from ..amplification.gaps import Smoothness
 from ..learning.learner import Learner
@@ -36,7 +35,7 @@ PAGE = Template(
 )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen
 class DiagnosedOption(Record):
     """One way to act. Returns are from the start distribution, without the switching penalty."""
 
@@ -85,7 +84,7 @@ class DiagnosedOption(Record):
         return f"Hold each action for {self.hold} steps" if self.hold > 1 else "Act at every step"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen
 class Diagnosis(Record):
     """Whether to hold actions. Print it for the report, or end a notebook's cell with it."""
 

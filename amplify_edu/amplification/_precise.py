@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.checks import Floats
+from .._core import Floats
 
 
 def ramp(k: Floats, gamma: float) -> Any:

@@ -5,21 +5,18 @@ true value is within ``2 * q_error`` of the best, and no other.
 """
 
 import math
-from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from .._core import checks
-from .._core.checks import Floats
-from .._core.record import Record
+from .._core import Bools, Floats, Record, checks, frozen
 from ..decision.mdp import MDP
 from ..decision.solver import Solution, solve
 from .bounds import DriftWithForcedSwitches
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen
 class Smoothness(Record):
     """The largest changes in ``Q*`` along any transition of positive probability."""
 
@@ -55,7 +52,7 @@ def smoothness(mdp: MDP) -> Smoothness:
     return Smoothness(float(same_action), float(any_action), kind_of_drift(gap_drift))
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen
 class SignalToNoise(Record):
     """The action gaps of an MDP, set against an error in its Q-values."""
 
@@ -64,14 +61,14 @@ class SignalToNoise(Record):
     #: ``clear`` if no state is confusable, ``swamped`` if all are, otherwise ``mixed``.
     regime: Literal["clear", "swamped", "mixed"]
     #: ``[s]``: whether the error can put another action first.
-    confusable: NDArray[np.bool_]
+    confusable: Bools
     #: The most that one admissible action can lose.
     worst_mistake: float
     #: ``worst_mistake / (1 - gamma)``, which bounds the loss of the greedy policy.
     loss_bound: float
 
 
-def _admissible(solution: Solution, q_error: float) -> NDArray[np.bool_]:
+def _admissible(solution: Solution, q_error: float) -> Bools:
     # An action on the edge, within the solver's own error, counts as a risk.
     reach = 2 * checks.number("q_error", q_error, at_least=0) + solution._tie
     return solution.v[:, None] - solution.q <= reach[:, None]

@@ -12,8 +12,7 @@ import gymnasium
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from .._core import checks
-from .._core.checks import Floats
+from .._core import Floats, checks
 from ..models.choc_kale import ChocKale
 
 

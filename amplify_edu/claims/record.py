@@ -9,8 +9,7 @@ import numpy as np
 from jinja2 import Template
 from numpy.typing import ArrayLike
 
-from .._core.checks import Floats
-from .._core.record import Record
+from .._core import Floats, Record, frozen
 
 Status = Literal["holds", "repaired", "counterexample", "cited", "own"]
 
@@ -24,7 +23,7 @@ RESULT = Template(
 )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen
 class Comparison(Record):
     """Both sides of ``left <= right`` or ``left == right``, computed on real instances.
 

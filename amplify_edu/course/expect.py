@@ -30,7 +30,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from .._core.checks import Floats, entry
+from .._core import Floats
+from .._core.checks import entry
 from .forms import as_numbers, comparable, labeled, shape_in_words, show
 from .ruling_out import Borrowed, ruled_out
 

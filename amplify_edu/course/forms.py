@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._core.checks import Floats
+from .._core import Floats
 
 
 def as_numbers(item: Any) -> Floats | None:

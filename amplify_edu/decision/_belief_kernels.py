@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.checks import Floats, Ints
+from .._core import Floats, Ints
 from .._core.jit import kernel
 
 MAX_DEPTH = 1000

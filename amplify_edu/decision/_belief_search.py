@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from .._core import checks, workers
-from .._core.checks import Floats, Ints
+from .._core import Floats, Ints, checks, workers
 from ._belief_kernels import MAX_DEPTH, Bounds, Model, Vectors, bounds_at, trial
 from .belief_bounds import longer_plans
 from .mdp import MDP

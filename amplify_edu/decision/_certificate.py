@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from .._core.checks import Floats
+from .._core import Floats
 
 EPS = float(np.finfo(float).eps)
 #: By default the error is at most the first, and as close to the second share as rounding allows.

@@ -8,11 +8,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import sparse
 
-from .._core import checks
-from .._core.checks import Floats, Ints
+from .._core import Bools, Floats, Ints, checks
 from .outcomes import Outcomes, completed, if_random
 
 
@@ -121,7 +120,7 @@ def complete(
     return stacked, means, outcomes and if_random(completed(outcomes, nearest_feasible(feasible)))
 
 
-def nearest_feasible(feasible: NDArray[np.bool_]) -> Ints:
+def nearest_feasible(feasible: Bools) -> Ints:
     """Return ``[s, a]``: the feasible action nearest to ``a`` by index, the lower on a tie."""
     n_actions = feasible.shape[1]
     actions, far = np.arange(n_actions, dtype=np.int64), 2 * n_actions
@@ -195,7 +194,7 @@ def _close_terminal_states(stacked: sparse.csr_array, rewards: Floats) -> sparse
     return stacked + loops
 
 
-def _normalize(stacked: sparse.csr_array, feasible: NDArray[np.bool_]) -> None:
+def _normalize(stacked: sparse.csr_array, feasible: Bools) -> None:
     """Rescale each row to sum to 1, or name the first feasible one that is no distribution."""
     for i in np.flatnonzero(~(stacked.data >= 0)):
         s, a = divmod(np.searchsorted(stacked.indptr, i, "right") - 1, feasible.shape[1])

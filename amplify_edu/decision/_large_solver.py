@@ -16,8 +16,7 @@ from functools import reduce
 import numpy as np
 from scipy import sparse
 
-from .._core import workers
-from .._core.checks import Floats, Ints
+from .._core import Floats, Ints, workers
 from . import _sweeps
 from ._certificate import EPS, RELATIVE_TOL, Certificate, typical_size
 from .mdp import MDP

@@ -7,7 +7,7 @@ compile. Their indices are unsigned, which spares them a test for negative ones.
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.checks import Floats
+from .._core import Floats
 from .._core.jit import kernel
 
 Indices = NDArray[np.uint32]

@@ -16,7 +16,7 @@ tables, their results gain an axis for the action.
 
 import numpy as np
 
-from .._core.checks import Floats
+from .._core import Floats
 
 
 def predict(transitions: Floats, belief: Floats) -> Floats:

@@ -13,7 +13,7 @@ Simmons, 2004) spends the backups where the gap between the bounds matters most 
 
 import numpy as np
 
-from .._core.checks import Floats
+from .._core import Floats
 from .pomdp import POMDP, next_beliefs
 from .solver import evaluate, solve
 

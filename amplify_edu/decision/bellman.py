@@ -9,7 +9,7 @@ The optimal values are the fixed point of Bellman's operator, which takes ``v`` 
 
 import numpy as np
 
-from .._core.checks import Floats, Ints
+from .._core import Floats, Ints
 
 
 def lookahead(transitions: Floats, rewards: Floats, gamma: float, v: Floats) -> Floats:

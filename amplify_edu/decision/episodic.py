@@ -6,13 +6,11 @@ cycle pays more than nothing, and then no policy is best.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 from scipy.sparse.linalg import spsolve
 
-from .._core import workers
-from .._core.checks import Floats, Ints
+from .._core import Bools, Floats, Ints, workers
 from .mdp import MDP
 
 
@@ -42,7 +40,7 @@ def solve_episodic(mdp: MDP) -> tuple[Floats, Ints, float]:
             advance()
 
 
-def _steps_to_the_end(chain: sparse.csr_array, going: NDArray[np.bool_], fault: str) -> Floats:
+def _steps_to_the_end(chain: sparse.csr_array, going: Bools, fault: str) -> Floats:
     """Return the fewest steps from each state to a terminal one, if all can get there."""
     distance = np.full(len(going), np.inf)
     if not going.all():

@@ -7,20 +7,18 @@ one at step ``i`` weighted by ``gamma**i``.
 
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import sparse
 
-from .._core import checks
-from .._core.checks import Floats, Ints
+from .._core import Bools, Floats, Ints, checks, frozen
 from . import _forms
 from .outcomes import Outcomes
 
 
-@dataclass(frozen=True, eq=False, repr=False, init=False)
+@frozen
 class MDP:
     """An MDP from ``transitions[s, a, s']``, ``rewards[s, a]`` and a discount in [0, 1].
 
@@ -98,12 +96,12 @@ class MDP:
         return self.rewards.shape[1]
 
     @property
-    def feasible(self) -> NDArray[np.bool_]:
+    def feasible(self) -> Bools:
         """``[s, a]``: whether the action may be chosen."""
         return self.rewards > -np.inf
 
     @property
-    def terminal(self) -> NDArray[np.bool_]:
+    def terminal(self) -> Bools:
         """``[s]``: whether the state is never left and pays nothing. An episode ends there."""
         moves, own_state = self._stacked, np.arange(self.n_states).repeat(self.n_actions)
         idle = (np.diff(moves.indptr) == 1) & (moves.indices[moves.indptr[:-1]] == own_state)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from .._core.checks import Floats, Ints
+from .._core import Floats, Ints
 
 
 class Outcomes(NamedTuple):

@@ -2,22 +2,19 @@
 
 import inspect
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core import checks, workers
-from .._core.checks import Floats, Ints
-from .._core.record import Record
+from .._core import Floats, Ints, Record, checks, frozen, workers
 from . import bayes
 from .mdp import MDP
 from .outcomes import Outcomes, if_random
 
 
-@dataclass(frozen=True, eq=False, repr=False, init=False)
+@frozen
 class POMDP(Record):
     """A POMDP from ``transitions[s, a, s']``, ``observations[a, s', z]`` and ``rewards[s, a]``.
 
@@ -196,7 +193,7 @@ class POMDP(Record):
         return f"POMDP({sizes} observations, gamma={self.gamma:.6g})"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen
 class Trajectory(Record):
     """One run of a POMDP. ``states`` and ``beliefs`` include the last, so they are one longer."""
 

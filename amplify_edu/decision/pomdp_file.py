@@ -24,8 +24,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from .._core import checks, workers
-from .._core.checks import Floats
+from .._core import Floats, checks, workers
 from .._core.text import decode
 from .pomdp import POMDP
 

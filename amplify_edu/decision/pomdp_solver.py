@@ -6,15 +6,12 @@ reachable belief give the exact value. At the infinite one, a search chooses whe
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core import checks, workers
-from .._core.checks import Floats, Ints
-from .._core.record import Record
+from .._core import Floats, Ints, Record, checks, frozen, workers
 from ._belief_kernels import Bounds, best, bounds_at
 from ._belief_search import DEFAULT_WORK, search, unroll
 from ._certificate import EPS
@@ -23,7 +20,7 @@ from .pomdp import POMDP, next_beliefs
 MAX_HORIZON = 100_000
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen
 class POMDPSolution(Record):
     """``lower <= V*(start) <= upper``, and a policy, :meth:`action`, that earns at least ``lower``.
 
@@ -35,9 +32,9 @@ class POMDPSolution(Record):
     upper: float
     converged: bool
     horizon: int | None
-    _pomdp: POMDP = field(repr=False)
-    _stages: list[Bounds] = field(repr=False)
-    _rounding: float = field(repr=False)
+    _pomdp: POMDP
+    _stages: list[Bounds]
+    _rounding: float
 
     def action(self, belief: ArrayLike, *, step: int = 0) -> Any:
         """Return the first action of the best plan found for this belief."""

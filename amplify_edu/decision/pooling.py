@@ -20,8 +20,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from .._core import workers
-from .._core.checks import Floats, Ints
+from .._core import Floats, Ints, workers
 from . import bayes
 from .mdp import MDP
 from .pomdp import POMDP, next_beliefs

@@ -4,15 +4,11 @@
 policy iteration by the model's size, and certifies whatever they return.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from .._core import checks, workers
-from .._core.checks import Floats, Ints
-from .._core.record import Record
+from .._core import Floats, Ints, Record, checks, frozen, workers
 from . import bellman
 from ._certificate import EPS, FLOOR, RELATIVE_TOL, Certificate, typical_size
 from ._large_solver import solve_large
@@ -23,7 +19,7 @@ from .mdp import MDP
 SMALL, SMALL_TABLE = 64, 2**20
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen
 class Solution(Record):
     """The optimal values of an MDP. At a finite horizon, the step is every first axis."""
 

@@ -2,16 +2,13 @@
 
 import math
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
 from itertools import compress, product
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core import checks, workers
-from .._core.checks import Floats, Ints
-from .._core.record import Record
+from .._core import Floats, Ints, Record, checks, frozen, workers
 from . import bayes, pooling
 from .mdp import MDP
 from .pomdp import POMDP, next_beliefs
@@ -23,7 +20,7 @@ _MAX_MEMORIES = 20_000
 _MAX_COVER = 1_000_000
 
 
-@dataclass(frozen=True, eq=False, repr=False, init=False)
+@frozen
 class Summary(Record):
     """A memory that starts at 0 and moves to ``successors[m, a, z]``; ``labels[m]`` describes it.
 
@@ -94,7 +91,7 @@ class Summary(Record):
         return f"Summary({len(self.labels)} memories)"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen
 class SummaryLearner(Record):
     """The limit of a learner that takes a summary for the state."""
 
@@ -109,7 +106,7 @@ class SummaryLearner(Record):
     visits: Floats
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen
 class Sufficiency(Record):
     """How far a summary is from sufficient, over the histories of at most ``depth`` steps."""
 

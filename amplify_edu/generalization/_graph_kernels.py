@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core import checks, workers
-from .._core.checks import Floats, Ints
+from .._core import Floats, Ints, checks, workers
 from .._core.jit import inlined, kernel
 from ._layout import TINY, Dynamics, Nodes
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.checks import Floats, Ints
+from .._core import Floats, Ints
 
 #: Below this, a product of likelihoods may have underflowed, so logarithms take over.
 TINY = 1e-150

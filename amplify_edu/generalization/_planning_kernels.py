@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.checks import Floats, Ints
+from .._core import Floats, Ints
 from .._core.jit import inlined, kernel
 from ._layout import TINY, Dynamics, Nodes
 from .graph import HistoryGraph

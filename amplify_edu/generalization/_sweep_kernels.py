@@ -8,7 +8,7 @@ as ``_planning_kernels`` defines it.
 
 import numpy as np
 
-from .._core.checks import Floats, Ints
+from .._core import Floats, Ints
 from ._layout import TINY, Dynamics, Nodes
 from ._planning_kernels import TIE_TOLERANCE, reordering
 from .family import TaskFamily

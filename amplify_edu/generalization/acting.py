@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core import workers
-from .._core.checks import Floats, Ints, as_distributions
+from .._core import Floats, Ints, workers
+from .._core.checks import as_distributions
 from .family import TaskFamily
 
 #: What was seen: a history, its counts, or a move (an action, a cost index and the next state).

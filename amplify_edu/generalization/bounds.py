@@ -21,9 +21,7 @@ import math
 from dataclasses import dataclass
 from typing import Self
 
-from .._core import checks
-from .._core.checks import Floats
-from .._core.record import Record
+from .._core import Floats, Record, checks
 from .family import TaskFamily
 from .graph import normalized
 

@@ -43,9 +43,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core import checks, workers
-from .._core.checks import Floats, Ints
-from .._core.record import Record
+from .._core import Floats, Ints, Record, checks, frozen, workers
 from .acting import Agent, Rule, RuleAgent, rollout_losses
 from .family import TaskFamily, sample_counts
 from .planning import plan, policy_losses
@@ -54,7 +52,7 @@ N_BETS = 5
 BISECTIONS = 20
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen
 class Certificate(Record):
     """With probability ``1 - delta`` over the held-out tasks, the regret is at most ``regret``."""
 

@@ -7,15 +7,13 @@ expected total cost over ``steps`` decisions, the paper's T + 1. After every ``e
 decisions the next state is drawn from ``initial[m]`` instead; the task and the memory stay.
 """
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core import checks
-from .._core.checks import Floats, Ints
+from .._core import Floats, Ints, checks, frozen
 from . import _planning_kernels as kernels
 from ._graph_kernels import build
 from ._layout import Dynamics, SparseOutcomes, lay_out, sparse_outcomes
@@ -24,7 +22,7 @@ from .graph import HistoryGraph, normalized
 _SETTINGS = ("steps", "weights", "episode_length", "merge", "max_bytes")
 
 
-@dataclass(frozen=True, eq=False, repr=False, init=False)
+@frozen
 class TaskFamily:
     """Tasks from ``initial[m, s]``, ``outcomes[m, s, a, c, s']`` and ``cost_values[c]``.
 

@@ -6,15 +6,13 @@ every test task. Likelihoods are kept as logarithms, so that a tiny one is never
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core import checks
-from .._core.checks import Floats, Ints
+from .._core import Floats, Ints, checks, frozen
 from ._graph_kernels import locate
 from ._layout import Dynamics, Nodes, ranges
 
@@ -41,7 +39,7 @@ def checked_history(history: Sequence[int], longest: int, sizes: tuple[int, int,
     return seen.tolist()
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen
 class HistoryGraph:
     """The nodes at which a policy decides, numbered by step. Get it as ``family.graph``.
 

@@ -13,7 +13,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from .._core.checks import Floats
+from .._core import Floats
 from .family import TaskFamily
 
 History = tuple[int, ...]

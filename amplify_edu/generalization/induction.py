@@ -17,7 +17,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from .._core.checks import Floats
+from .._core import Floats
 from .family import TaskFamily
 from .histories import History, all_histories, continuations, outcome_chances, posterior
 

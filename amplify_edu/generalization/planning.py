@@ -4,16 +4,13 @@ They work on the nodes of ``family.graph``, so a policy is an array ``[node, a]`
 ``optimize``, ``evaluate`` and ``follow`` compute there what ``induction.py`` does on histories.
 """
 
-from dataclasses import dataclass
 from typing import overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 
-from .._core import checks, workers
-from .._core.checks import Floats
-from .._core.record import Record
+from .._core import Floats, Record, checks, frozen, workers
 from . import _planning_kernels as kernels
 from .acting import Agent, Rule, RuleAgent, exact_losses
 from .bandits import BanditPlan, BetaBandit, plan_on_counts
@@ -145,7 +142,7 @@ def project_simplex(points: ArrayLike) -> Floats:
     return result
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen
 class MirrorDescent(Record):
     """The iterates k = 0, ..., iterations. ``step_sizes[k]`` leads from k to k + 1."""
 

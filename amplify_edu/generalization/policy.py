@@ -1,21 +1,19 @@
 """A policy: for every history, a distribution over the actions."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core import checks, workers
-from .._core.checks import Floats, as_distributions
-from .._core.record import Record
+from .._core import Floats, Record, checks, frozen, workers
+from .._core.checks import as_distributions
 from .acting import MAX_CALLS, Agent, Rule, Seen
 from .family import TaskFamily
 from .graph import HistoryGraph
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen
 class HistoryPolicy(Record, Agent):
     """A policy, as ``probabilities[node, a]`` on the nodes of a family's graph.
 

@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core import checks, workers
-from .._core.checks import Floats, Ints
+from .._core import Floats, Ints, checks, workers
 from . import _planning_kernels as kernels
 from .family import TaskFamily, sample_counts
 

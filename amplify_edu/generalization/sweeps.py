@@ -14,18 +14,16 @@ import secrets
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Executor
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import partial
 from itertools import combinations, product
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.special import gammaln, softmax
 
-from .._core import checks, workers
-from .._core.checks import Floats, Ints
-from .._core.record import Record
+from .._core import Bools, Floats, Ints, Record, checks, frozen, workers
 from . import _sweep_kernels
 from ._planning_kernels import TIE_TOLERANCE
 from .family import TaskFamily
@@ -40,13 +38,13 @@ Law = list[tuple[Floats, Floats]]
 Learner = Callable[..., PolicyValue] | None
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen
 class _Sweep(Record):
     #: The sample sizes N and the penalties λ: the two axes of every table.
     sizes: Ints
     lams: Floats
     #: ``[size]``: whether every possible sample was visited.
-    exact: NDArray[np.bool_]
+    exact: Bools
     samples: int = field(repr=False)
 
     def _require_exact(self, what: str) -> None:
@@ -57,7 +55,7 @@ class _Sweep(Record):
             )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen
 class RegretSweep(_Sweep):
     """The regret of a learner. Every table is ``[size, lam]``; an exact one has error 0."""
 
@@ -84,7 +82,7 @@ class RegretSweep(_Sweep):
         return np.array([p @ (x > regret + 1e-12) for x, p in self.distributions])
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen
 class StabilitySweep(_Sweep):
     """How far removing one sampled task moves a regularized loss. Tables are ``[size, lam]``."""
 

@@ -1,19 +1,18 @@
 """What a policy costs: its losses, regret, generalization gap and gradient. Chapters 8 and 10."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Self
 
 import numpy as np
 from scipy import sparse
 
-from .._core.checks import Floats
-from .._core.record import Record
+from .._core import Floats, Record, frozen
 from . import _planning_kernels as kernels
 from .family import TaskFamily
 from .policy import HistoryPolicy
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen
 class PolicyValue(Record):
     """A policy and what it costs, under the weights and the penalty that it was given.
 
@@ -33,7 +32,7 @@ class PolicyValue(Record):
     lam: float = field(repr=False)
     family: TaskFamily = field(repr=False)
     #: ``[node]``: the chance of a visit in a task, divided by the node's likelihood in that task.
-    _reach: Floats = field(repr=False)
+    _reach: Floats
 
     @classmethod
     def _of(cls, family: TaskFamily, weights: Floats, lam: float, tables: kernels.Tables) -> Self:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.checks import Floats
+from .._core import Floats
 from .._core.jit import kernel
 from ..decision.mdp import MDP
 

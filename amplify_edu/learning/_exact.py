@@ -12,8 +12,7 @@ from itertools import islice
 
 import numpy as np
 
-from .._core import workers
-from .._core.checks import Floats, Ints
+from .._core import Floats, Ints, workers
 from ..decision.mdp import MDP
 from ..decision.pooling import distinct
 from ._blocks import SMALL, Block, bounded_sweeps

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.checks import Floats, Ints
+from .._core import Floats, Ints
 from .._core.compiling import run_compiled
 from .._core.jit import kernel
 from ..models.choc_kale import ChocKale

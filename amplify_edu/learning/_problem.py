@@ -5,10 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .._core import checks
-from .._core.checks import Ints
+from .._core import Bools, Ints, checks
 from ..decision._forms import compress
 from ..models import gym_world, spaces
 from ..models.files import LoadedModel, load_model
@@ -45,7 +43,7 @@ class Problem:
     high: Any = None
     time_limit: int | None = None
     #: ``[observation, action]``, if some actions are infeasible.
-    feasible: NDArray[np.bool_] | None = None
+    feasible: Bools | None = None
     #: With a table, row ``s * n_actions + a`` is the law of what is seen when ``a`` leads to ``s``.
     sensors: Any = None
     #: What turns an observation into its number or its coordinates, if anything does.

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.checks import Floats, Ints
+from .._core import Bools, Floats, Ints
 from .._core.draws import NORMAL, TABLE_BITS, Stream, normal, word
 from .._core.jit import compilable
 from ..models import user_world
@@ -39,7 +39,7 @@ class Log(NamedTuple):
     """An entry for each step."""
 
     #: Whether the step is the first of an episode.
-    starts: NDArray[np.bool_]
+    starts: Bools
     actions: NDArray[np.uint8]
     #: The previous action; at the start of an episode, the action itself.
     previous: NDArray[np.uint8]

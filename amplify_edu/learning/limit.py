@@ -8,22 +8,19 @@ and what their greedy policy earns is a second computation. Chapter 3 has the pr
 """
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
-from .._core import checks, workers
-from .._core.checks import Floats
-from .._core.record import Record
+from .._core import Floats, Record, checks, frozen, workers
 from ..decision.mdp import MDP
 from ..decision.solver import evaluate, solve
 from ..decision.transforms import aggregate
 from ..models.choc_kale import ChocKale
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen
 class LearningLimit(Record):
     """The table at which Q-learning's expected update is zero."""
 

@@ -9,14 +9,11 @@ The greedy policy is then rolled out behind the same noisy sensor. This is ``tra
 """
 
 from concurrent.futures import Executor
-from dataclasses import dataclass, field
 
 import numpy as np
 
-from .._core import checks
-from .._core.checks import Floats, Ints
+from .._core import Floats, Ints, Record, checks, frozen
 from .._core.jit import zeroed
-from .._core.record import Record
 from ..models.sensors import USERS, Sensor, User
 from ._experiment import Experiment
 from ._logged import LoggedRun, PaperOptions
@@ -26,7 +23,7 @@ from .loop import CLOCK
 from .results import TrainingResult
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen
 class Experience(Record):
     """One run's training data. ``observations`` are buckets, and have one entry more."""
 
@@ -35,13 +32,13 @@ class Experience(Record):
     rewards: Floats
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen
 class LearningResult(TrainingResult):
     """What independent runs of :func:`q_learning` learned and earned. A row is a bucket."""
 
     #: The observed satisfaction at the middle of each bucket.
     centers: Floats
-    _experiment: Experiment = field(repr=False)
+    _experiment: Experiment
 
     def experience(self, run: int) -> Experience:
         """Replay the data that one run learned from."""

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -11,10 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
-from .._core import checks
-from .._core.checks import Floats, Ints
+from .._core import Floats, Ints, Record, checks, frozen
 from .._core.compiling import name_of
-from .._core.record import Record
 from .learner import Learner
 
 
@@ -49,7 +46,7 @@ class Policy(NamedTuple):
     actions: Ints
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen
 class TrainingResult(Record):
     """What independent runs of a :class:`Learner` learned and earned."""
 

@@ -13,8 +13,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from .._core import checks
-from .._core.checks import Floats
+from .._core import Floats, checks
 from .._core.jit import compilable
 
 Rule = Callable[..., float]

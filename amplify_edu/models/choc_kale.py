@@ -14,8 +14,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.special import expit
 
-from .._core import checks
-from .._core.checks import Floats
+from .._core import Floats, checks
 from .._core.jit import compilable
 from ..decision.mdp import MDP
 

@@ -8,7 +8,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core.checks import Floats
+from .._core import Floats
 from ..decision.pomdp import POMDP
 from .choc_kale import ChocKale
 from .hidden_user import choc_kale_pomdp

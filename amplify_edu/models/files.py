@@ -5,7 +5,7 @@ import math
 import os
 import zipfile
 import zlib
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any, NamedTuple
@@ -14,9 +14,7 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import ArrayLike
 
-from .._core import checks
-from .._core.checks import Floats
-from .._core.record import Record
+from .._core import Floats, Record, checks, frozen
 from ..decision.mdp import MDP
 from ..decision.pomdp import POMDP
 from ..decision.pomdp_file import read_model
@@ -29,7 +27,7 @@ BYTES_PER_NUMBER = 48
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen
 class LoadedModel(Record):
     """An MDP, the distribution of its first state, and what was left out in reading it."""
 

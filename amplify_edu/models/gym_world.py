@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 
-from .._core.checks import Floats
+from .._core import Floats
 from .._core.draws import Stream, bits
 from .._core.jit import compilable
 from .._core.python_side import current

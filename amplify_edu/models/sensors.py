@@ -10,8 +10,7 @@ from dataclasses import KW_ONLY, dataclass
 import numpy as np
 from scipy.special import ndtr
 
-from .._core import checks
-from .._core.checks import Floats
+from .._core import Floats, checks
 from .choc_kale import ChocKale
 from .slate import SlateUser
 

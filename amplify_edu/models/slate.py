@@ -21,8 +21,7 @@ from typing import ClassVar
 import numpy as np
 from scipy.special import ndtr
 
-from .._core import checks
-from .._core.checks import Floats
+from .._core import Floats, checks
 from .choc_kale import ChocKale
 
 EDGES = np.linspace(0, 1, 66)

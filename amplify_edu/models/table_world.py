@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from .._core.checks import Floats, Ints
+from .._core import Floats, Ints
 from .._core.draws import Stream, bits
 from .._core.jit import compilable, kernel, zeroed
 from ..decision.mdp import MDP

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, ndtr, ndtri
 
-from .._core.checks import Floats, Ints
+from .._core import Floats, Ints
 from .._core.draws import LEVELS, TABLE_BITS, Stream, below, bits
 from .._core.jit import compilable, zeroed
 from .choc_kale import ChocKale, appeal, next_exposure
