@@ -2,37 +2,15 @@
 
 import argparse
 import io
-import subprocess
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
 from amplify_grader import commands
 
 from . import __version__
+from ._core import book
 from .advice import command as diagnose
-from .claims import command as verify
-from .course import lab, workspace
-
-DEFAULT_WORKSPACE = "amplify-course"
-
-
-def _init(args: argparse.Namespace) -> int:
-    changes = workspace.init(args.dir.expanduser())
-    print(f"Your workspace is {args.dir.expanduser().resolve()}\n{changes}", flush=True)
-    return 0
-
-
-def _lab(args: argparse.Namespace) -> int:
-    _init(args)
-    # A second process fills numba's cache while the learner reads.
-    warm_up = [sys.executable, "-P", "-m", "amplify_book.warm_up"]
-    with subprocess.Popen(warm_up, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        try:
-            lab.launch(args.dir.expanduser(), args.flags)
-        finally:
-            process.terminate()
-    return 0
+from .course.book import book_root
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -41,17 +19,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=__version__)
     subparsers = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
-    for name, run, summary in [
-        ("lab", _lab, "run init, then open JupyterLab; flags after DIR go to JupyterLab"),
-        ("init", _init, "copy the chapters and exercises into DIR, keeping what you changed"),
-    ]:
-        command = subparsers.add_parser(name, help=summary, description=summary)
-        where = f"your workspace (default: {DEFAULT_WORKSPACE})"
-        command.add_argument(
-            "dir", metavar="DIR", nargs="?", type=Path, default=DEFAULT_WORKSPACE, help=where
-        )
-        command.set_defaults(run=run)
-    verify.add_command(subparsers)
+    book.module("commands").add_commands(subparsers, book_root())
     diagnose.add_command(subparsers)
     commands.add_commands(subparsers)
     return parser

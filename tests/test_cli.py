@@ -1,11 +1,12 @@
 import json
 import os
+from pydoc import locate
 
 import numpy as np
 import pytest
 
+from amplify_book.commands import lab
 from amplify_edu import cli
-from amplify_edu.course import lab
 
 
 def test_bad_input_is_one_line_and_status_2(tmp_path, capsys):
@@ -36,6 +37,7 @@ def test_lab_allows_root_only_for_root_and_leaves_token_and_address(tmp_path, mo
     arguments = " ".join(lab.lab_arguments(tmp_path, ["--LabApp.default_url=/lab"]))
     assert ("--allow-root" in arguments) == (user == 0) and arguments.count("default_url") == 1
     assert "token" not in arguments and ".ip" not in arguments
+    assert callable(locate(arguments.split("pre_save_hook=")[1].split()[0]))
 
 
 def test_diagnose_without_an_error_guesses_one_and_says_so(tmp_path, capsys):

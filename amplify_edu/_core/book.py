@@ -12,6 +12,11 @@ from types import ModuleType
 from typing import Any
 
 
+def module(name: str) -> ModuleType:
+    """Import a part of the book's code, such as ``commands``."""
+    return import_module(f"amplify_book.{name}")
+
+
 def modules(file: str) -> Iterator[ModuleType]:
     """Import the module named ``file`` of each chapter that has one, in reading order."""
     for chapter in iter_modules(import_module("amplify_book").__path__):
@@ -24,9 +29,9 @@ def offered(file: str) -> dict[str, Any]:
     """Return the public functions and classes that the chapters define in their ``file``."""
     return {
         name: value
-        for module in modules(file)
-        for name, value in vars(module).items()
-        if not name.startswith("_") and getattr(value, "__module__", "") == module.__name__
+        for found in modules(file)
+        for name, value in vars(found).items()
+        if not name.startswith("_") and getattr(value, "__module__", "") == found.__name__
     }
 
 

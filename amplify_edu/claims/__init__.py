@@ -7,10 +7,11 @@ The book's claims are found by their ids, and the papers' bounds as printed by t
 from typing import Any
 
 from .._core import book
-from .record import CheckResult, Claim, Comparison, at_most, claim, equal
+from .record import NEAR, CheckResult, Claim, Comparison, at_most, claim, equal
 from .registry import all_claims, check, check_chapter, verify
 
 __all__ = [
+    "NEAR",
     "CheckResult",
     "Claim",
     "Comparison",

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from jinja2 import Template
@@ -224,16 +224,6 @@ class CheckResult:
     def ok(self) -> bool:
         """Whether there were comparisons, and each came out as taught."""
         return bool(self.comparisons) and all(c.ok for c in self.comparisons)
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return the claim and what was found as plain data, as ``verify --json`` prints them."""
-        about = "id", "source", "name", "statement", "status", "chapter", "erratum"
-        measures = "refutes", "ok", "nearness", "loose", "vacuous"
-        comparisons = [
-            {"text": str(c)} | {key: getattr(c, key) for key in measures} for c in self.comparisons
-        ]
-        found = {"ok": self.ok, "comparisons": comparisons, "error": self.error}
-        return {key: getattr(self.claim, key) for key in about} | found
 
     def _headline(self) -> str:
         claim = self.claim

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from amplify_edu.course.workspace import MANIFEST, init
+from amplify_book.commands.workspace import MANIFEST, init
 
 ONE, TWO = "chapters/01-a.ipynb", "exercises/01-a.ipynb"
 

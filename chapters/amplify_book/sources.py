@@ -16,14 +16,7 @@ from typing import Any
 
 
 def source(explorer: Callable[..., Any]) -> str:
-    """Return the code of an explorer of the book: its imports, its helpers, itself, and a call.
-
-    In a notebook, ``%load widgets.source(widgets.held_gaps)`` puts that code in the cell.
-
-    >>> from amplify_edu import widgets
-    >>> source(widgets.held_gaps).splitlines()[-1]
-    'held_gaps()'
-    """
+    """Do the work of ``widgets.source``."""
     if not inspect.isfunction(explorer) or not explorer.__module__.startswith("amplify_book."):
         raise ValueError(f"explorer is {explorer!r}; name one of the book's, as in widgets.diet")
     imports: dict[str, set[str]] = defaultdict(set)  # under the words that precede the names

@@ -12,8 +12,6 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .book import book_root
-
 MANIFEST = ".amplify-edu.json"
 FORMAT = 1
 
@@ -42,9 +40,8 @@ class Changes:
         return "\n".join(lines) or "everything is up to date"
 
 
-def init(workspace: Path, *, book: Path | None = None) -> Changes:
+def init(workspace: Path, *, book: Path) -> Changes:
     """Copy the chapters and the student exercises into ``workspace``, or bring them up to date."""
-    book = book or book_root()
     sources = [*sorted(book.glob("chapters/*.ipynb")), *sorted(book.glob("exercises/*.ipynb"))]
     if not sources:
         raise ValueError(f"{book} holds no chapters; install amplify-edu again")

@@ -3,8 +3,6 @@
 import os
 from pathlib import Path
 
-from . import saving
-
 START_PAGE = "chapters/00-start-here.ipynb"
 
 
@@ -13,7 +11,7 @@ def lab_arguments(workspace: Path, flags: list[str]) -> list[str]:
     ours = {
         "--ServerApp.root_dir": str(workspace.resolve()),
         "--LabApp.default_url": f"/lab/tree/{START_PAGE}",
-        "--FileContentsManager.pre_save_hook": f"{saving.__name__}.pre_save_hook",
+        "--FileContentsManager.pre_save_hook": "amplify_edu.course.saving.pre_save_hook",
     }
     # Jupyter rejects an option given twice, and the learner's own wins.
     given = {flag.split("=")[0] for flag in flags}

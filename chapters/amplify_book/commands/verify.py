@@ -4,9 +4,7 @@ import argparse
 import json
 from typing import Any
 
-from .._core.table import Table
-from .record import NEAR, CheckResult
-from .registry import verify
+from amplify_edu.claims import NEAR, CheckResult, verify
 
 
 def add_command(subparsers: Any) -> None:
@@ -22,15 +20,27 @@ def _run(args: argparse.Namespace) -> int:
     results = verify(args.ids or None)
     failed = [result for result in results if not result.ok]
     if args.json:
-        print(json.dumps([result.to_dict() for result in results], indent=1))
+        print(json.dumps([_as_data(result) for result in results], indent=1))
         return int(bool(failed))
-    print(Table([["claim", "status", "chapter", "    cases", "check"], *map(_row, results)]))
+    from amplify_edu.figures import table  # it loads matplotlib, which no other command needs
+
+    print(table(["claim", "status", "chapter", "    cases", "check"], map(_row, results)))
     for result in results if args.ids else failed:
         print(f"\n{result.claim.statement}\n{result!r}")
     print(f"\n{len(results) - len(failed)} of {len(results)} claims check out")
     if any(c.loose for result in results for c in result.comparisons):
         print(f"A case is near a bound when the smaller side is at least {NEAR:.0%} of the larger.")
     return int(bool(failed))
+
+
+def _as_data(result: CheckResult) -> dict[str, Any]:
+    about = "id", "source", "name", "statement", "status", "chapter", "erratum"
+    measures = "refutes", "ok", "nearness", "loose", "vacuous"
+    comparisons = [
+        {"text": str(c)} | {key: getattr(c, key) for key in measures} for c in result.comparisons
+    ]
+    found = {"ok": result.ok, "comparisons": comparisons, "error": result.error}
+    return {key: getattr(result.claim, key) for key in about} | found
 
 
 def _row(result: CheckResult) -> list[str]:
