@@ -79,8 +79,7 @@ from .learning.training import train
 from .models.changing_users import changing_users
 from .models.choc_kale import CHOC, KALE, ChocKale
 from .models.control import CartPole, MountainCar, Pendulum
-from .models.examples import random_mdp, ring
-from .models.fields import gallery
+from .models.examples import gallery, random_mdp, ring
 from .models.files import LoadedModel, load_model
 from .models.hidden_user import choc_kale_pomdp
 from .models.sensors import FilteredUser, Sensor, SmoothedUser

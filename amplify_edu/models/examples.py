@@ -1,10 +1,23 @@
-"""MDPs on which to try a bound."""
+"""Models on which to try a bound, a learner or a piece of advice."""
 
 import numpy as np
 from scipy import sparse
 
-from .._core import checks
+from .._core import book, checks
 from ..decision.mdp import MDP
+from ..decision.pomdp import POMDP
+
+
+def gallery() -> dict[str, POMDP]:
+    """Return chapter 14's eleven small models from different fields, by name.
+
+    In most of them the state is a level that moves up or down by one, and is read with noise.
+    Where the state is seen, each state is its own observation.
+
+    >>> gallery()["thermostat"]
+    POMDP(25 states, 2 actions, 7 observations, gamma=0.98)
+    """
+    return book.module("ch14_diagnosis.fields").models()
 
 
 def ring(gamma: float = 0.9, *, n_states: int = 1000) -> MDP:

@@ -6,21 +6,16 @@ In most of them the state is a level that moves up or down by one, and is read w
 import math
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import ndtr
 
-from .._core import Floats
-from ..decision.pomdp import POMDP
-from .choc_kale import ChocKale
-from .hidden_user import choc_kale_pomdp
-from .sensors import bucket_chances
+from amplify_edu import POMDP, ChocKale, choc_kale_pomdp
+
+Floats = NDArray[np.float64]
 
 
-def gallery() -> dict[str, POMDP]:
-    """Return the models by name. Where the state is seen, each state is its own observation.
-
-    >>> gallery()["thermostat"]
-    POMDP(25 states, 2 actions, 7 observations, gamma=0.98)
-    """
+def models() -> dict[str, POMDP]:
+    """Build the models of ``ae.gallery``."""
     return {
         "thermostat": _thermostat(),
         "machine repair": _machine(),
@@ -49,7 +44,10 @@ def _model(
 ) -> POMDP:
     """Read the level, scaled to [0, 1], with Gaussian ``noise`` on a scale of so many ``marks``."""
     n_states, n_actions = rewards.shape
-    seen = bucket_chances(np.linspace(0, 1, n_states), noise, marks) if noise else np.eye(n_states)
+    seen = np.eye(n_states)
+    if noise:
+        edges = np.r_[-np.inf, np.arange(1, marks) / marks, np.inf]
+        seen = np.diff(ndtr((edges - np.linspace(0, 1, n_states)[:, None]) / noise))
     first = np.eye(n_states)[start]
     return POMDP(transitions, [seen] * n_actions, rewards, gamma, start=first)
 
