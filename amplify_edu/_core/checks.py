@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
+from . import Bools, Floats, Ints
 
 #: How far a distribution may sum from 1. It admits single precision.
 SUM_TOLERANCE = 1e-6
@@ -56,12 +55,24 @@ def count(name: str, value: Any, *, at_least: int = 1, at_most: float = math.inf
     return int(value)
 
 
+def fraction(name: str, value: Any) -> float:
+    """Return a number from 0 to 1."""
+    return number(name, value, at_least=0, at_most=1)
+
+
+def generator(seed: int | np.random.Generator | None) -> np.random.Generator:
+    """Check a seed, and return its stream of random numbers. None gives a fresh one."""
+    if not isinstance(seed, np.random.Generator | None):
+        seed = count("seed", seed, at_least=0)
+    return np.random.default_rng(seed)
+
+
 def discount(gamma: Any) -> float:
     """Return a discount factor in [0, 1)."""
     return number("gamma", gamma, at_least=0, below=1)
 
 
-def require(name: str, values: NDArray[Any], ok: NDArray[np.bool_], rule: str) -> None:
+def require(name: str, values: NDArray[Any], ok: Bools, rule: str) -> None:
     """Raise for the first entry of ``values`` at which ``ok`` is false."""
     if not ok.all():
         index = np.unravel_index(np.argmin(ok), ok.shape)
@@ -169,15 +180,23 @@ def distributions(
     return result
 
 
+def as_distributions(name: str, values: Any, shape: tuple[int, ...]) -> Floats:
+    """Accept distributions over the last axis of ``shape``, or actions in their place."""
+    if array(name, values).ndim >= len(shape):
+        return distributions(name, values, shape)
+    return 1.0 * (indices(name, values, shape[:-1], shape[-1])[..., None] == np.arange(shape[-1]))
+
+
 def float_or_array(values: Any) -> Any:
     """Return a Python float for a scalar, and an array as it is."""
     return float(values) if np.ndim(values) == 0 else values
 
 
-def instance(name: str, value: Any, kind: type) -> None:
-    """Raise unless ``value`` is a ``kind``."""
-    if not isinstance(value, kind):
-        raise ValueError(f"{name} must be of type {kind.__name__}, not {type(value).__name__}")
+def instance(name: str, value: Any, *kinds: type) -> None:
+    """Raise unless ``value`` is of one of these kinds."""
+    if not isinstance(value, kinds):
+        names = " or ".join(kind.__name__ for kind in kinds)
+        raise ValueError(f"{name} must be of type {names}, not {type(value).__name__}")
 
 
 def fits(what: str, size: float, cure: str, max_bytes: float = MAX_BYTES) -> None:

@@ -3,14 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from jinja2 import Template
 from numpy.typing import ArrayLike
 
-from .._core.checks import Floats
-from .._core.record import Record
+from .._core import Floats, Record, frozen
 
 Status = Literal["holds", "repaired", "counterexample", "cited", "own"]
 
@@ -24,7 +23,7 @@ RESULT = Template(
 )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen
 class Comparison(Record):
     """Both sides of ``left <= right`` or ``left == right``, computed on real instances.
 
@@ -225,16 +224,6 @@ class CheckResult:
     def ok(self) -> bool:
         """Whether there were comparisons, and each came out as taught."""
         return bool(self.comparisons) and all(c.ok for c in self.comparisons)
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return the claim and what was found as plain data, as ``verify --json`` prints them."""
-        about = "id", "source", "name", "statement", "status", "chapter", "erratum"
-        measures = "refutes", "ok", "nearness", "loose", "vacuous"
-        comparisons = [
-            {"text": str(c)} | {key: getattr(c, key) for key in measures} for c in self.comparisons
-        ]
-        found = {"ok": self.ok, "comparisons": comparisons, "error": self.error}
-        return {key: getattr(self.claim, key) for key in about} | found
 
     def _headline(self) -> str:
         claim = self.claim

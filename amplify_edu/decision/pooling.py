@@ -20,8 +20,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from .._core import workers
-from .._core.checks import Floats, Ints
+from .._core import Floats, Ints, workers
 from . import bayes
 from .mdp import MDP
 from .pomdp import POMDP, next_beliefs
@@ -104,7 +103,7 @@ class Histories(NamedTuple):
         return Histories(successors[self.memories[i], a, z], posteriors[i, a, z], weights).merged()
 
 
-def distinct(rows: Floats) -> tuple[Ints, Ints]:
+def distinct(rows: Floats | Ints) -> tuple[Ints, Ints]:
     """Group equal rows: return the number of one row in each group, and each row's group."""
     keys = np.ascontiguousarray(rows)
     as_bytes = keys.view(f"V{keys.itemsize * keys.shape[1]}").ravel()

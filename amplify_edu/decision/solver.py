@@ -4,15 +4,11 @@
 policy iteration by the model's size, and certifies whatever they return.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from .._core import checks, workers
-from .._core.checks import Floats, Ints
-from .._core.record import Record
+from .._core import Floats, Ints, Record, checks, frozen, workers
 from . import bellman
 from ._certificate import EPS, FLOOR, RELATIVE_TOL, Certificate, typical_size
 from ._large_solver import solve_large
@@ -23,7 +19,7 @@ from .mdp import MDP
 SMALL, SMALL_TABLE = 64, 2**20
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen
 class Solution(Record):
     """The optimal values of an MDP. At a finite horizon, the step is every first axis."""
 
@@ -141,10 +137,7 @@ def evaluate(mdp: MDP, policy: ArrayLike, *, rewards: ArrayLike | None = None) -
     checks.instance("mdp", mdp, MDP)
     n, n_actions = mdp.rewards.shape
     paid = mdp._other_rewards(rewards)
-    if checks.array("policy", policy).ndim == 2:
-        chances = checks.distributions("policy", policy, (n, n_actions))
-    else:
-        chances = checks.indices("policy", policy, (n,), n_actions)[:, None] == np.arange(n_actions)
+    chances = checks.as_distributions("policy", policy, (n, n_actions))
     for s, a in np.argwhere((chances > 0) & ~mdp.feasible)[:1]:
         raise ValueError(
             f"the policy takes action {a} in state {s}, where it is infeasible; "
@@ -152,6 +145,6 @@ def evaluate(mdp: MDP, policy: ArrayLike, *, rewards: ArrayLike | None = None) -
         )
     # Following a policy is an MDP with one action.
     s, a = np.nonzero(chances)
-    mixer = sparse.csr_array((chances[s, a], (s, s * n_actions + a)), (n, n * n_actions), float)
+    mixer = sparse.csr_array((chances[s, a], (s, s * n_actions + a)), (n, n * n_actions))
     chain = MDP.from_stacked(mixer @ mdp._stacked, (mixer @ paid.ravel())[:, None], mdp.gamma)
     return solve(chain).v.copy()

@@ -5,10 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .._core import checks
-from .._core.checks import Ints
+from .._core import Bools, Ints, checks
 from ..decision._forms import compress
 from ..models import gym_world, spaces
 from ..models.files import LoadedModel, load_model
@@ -45,7 +43,7 @@ class Problem:
     high: Any = None
     time_limit: int | None = None
     #: ``[observation, action]``, if some actions are infeasible.
-    feasible: NDArray[np.bool_] | None = None
+    feasible: Bools | None = None
     #: With a table, row ``s * n_actions + a`` is the law of what is seen when ``a`` leads to ``s``.
     sensors: Any = None
     #: What turns an observation into its number or its coordinates, if anything does.
@@ -92,7 +90,7 @@ def prepare(
     if observe is not None and not callable(observe):
         raise ValueError(f"observe is {observe!r}; it must be a function of what is seen")
     if gamma is not None:
-        gamma = checks.number("gamma", gamma, at_least=0, at_most=1)
+        gamma = checks.fraction("gamma", gamma)
     model = Sensor(model) if isinstance(model, USERS) else gym_world.named(model)
     if isinstance(model, Sensor):
         problem = _user(model, start, gamma, observe)

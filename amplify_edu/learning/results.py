@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -11,10 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
-from .._core import checks
-from .._core.checks import Floats, Ints
+from .._core import Floats, Ints, Record, checks, frozen
 from .._core.compiling import name_of
-from .._core.record import Record
 from .learner import Learner
 
 
@@ -31,13 +28,13 @@ def confidence_margin(samples: ArrayLike) -> Any:
     return stdtrit(n - 1, 0.975) * values.std(axis=-1, ddof=1) / math.sqrt(n)
 
 
-def interval(mean: float, margin: float) -> str:
+def interval(mean: float, margin: float, digits: int = 4) -> str:
     """Write a mean with its margin. Runs that differ only by rounding have none.
 
     >>> interval(37.0213, 0.416), interval(20.0, 1e-15)
     ('37.02 ± 0.42', '20 ± 0')
     """
-    return f"{mean:.4g} ± {float(f'{margin:.2g}') if margin > 1e-8 * abs(mean) else 0:g}"
+    return f"{mean:.{digits}g} ± {float(f'{margin:.2g}') if margin > 1e-8 * abs(mean) else 0:g}"
 
 
 class Policy(NamedTuple):
@@ -49,7 +46,7 @@ class Policy(NamedTuple):
     actions: Ints
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen
 class TrainingResult(Record):
     """What independent runs of a :class:`Learner` learned and earned."""
 

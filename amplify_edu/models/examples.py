@@ -1,10 +1,23 @@
-"""MDPs on which to try a bound."""
+"""Models on which to try a bound, a learner or a piece of advice."""
 
 import numpy as np
 from scipy import sparse
 
-from .._core import checks
+from .._core import book, checks
 from ..decision.mdp import MDP
+from ..decision.pomdp import POMDP
+
+
+def gallery() -> dict[str, POMDP]:
+    """Return chapter 14's eleven small models from different fields, by name.
+
+    In most of them the state is a level that moves up or down by one, and is read with noise.
+    Where the state is seen, each state is its own observation.
+
+    >>> gallery()["thermostat"]
+    POMDP(25 states, 2 actions, 7 observations, gamma=0.98)
+    """
+    return book.module("ch14_diagnosis.fields").models()
 
 
 def ring(gamma: float = 0.9, *, n_states: int = 1000) -> MDP:
@@ -33,7 +46,7 @@ def random_mdp(
     n, n_actions = checks.count("n_states", n_states), checks.count("n_actions", n_actions)
     n_rows, width = n * n_actions, checks.count("successors", successors)
     checks.fits("the MDP", 40 * n_rows * width, "lower n_states, n_actions or successors")
-    rng = np.random.default_rng(checks.count("seed", seed, at_least=0))
+    rng = checks.generator(seed)
     weights, columns = rng.dirichlet(np.ones(width), n_rows), rng.integers(n, size=n_rows * width)
     parts = weights.ravel(), columns, width * np.arange(n_rows + 1)
     return MDP.from_stacked(sparse.csr_array(parts, (n_rows, n)), rng.random((n, n_actions)), gamma)
