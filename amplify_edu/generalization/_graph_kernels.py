@@ -60,19 +60,52 @@ def build(tasks: Dynamics, merge: bool, tolerance: float, max_bytes: float) -> N
             if size > max_bytes / 16:
                 start, end = first_node[step : step + 2].tolist()
                 at_least = (end + (steps - 1 - step) * (end - start)) * node_bytes + 16 * n_edges
-                checks.fits(
-                    f"the history graph, even if it stopped widening at step {step} of {steps} "
-                    f"({end - start:,} nodes),",
-                    max(size, at_least),
-                    "reduce steps, the tasks or the outcomes of an action, or raise max_bytes",
-                    max_bytes,
-                )
+                if (size := max(size, at_least)) > max_bytes:
+                    _refuse(nodes, step, node_bytes, size, max_bytes)
             advance(step - before)
     _resize(by_edge, n_edges)
     _resize(by_node, n_nodes)
     _resize([first_edge], n_nodes + 1)
     first_edge[node:] = n_edges
     return nodes
+
+
+def _refuse(nodes: Nodes, step: int, node_bytes: int, size: float, max_bytes: float) -> None:
+    """Raise. ``size`` is the least that the graph takes, and a law of its widths tells the rest.
+
+    Where the order of outcomes does not matter, the width w(t) ends up a polynomial in t. And
+    t·w(t)/w(t − 1) is one from the start, both in a tree and where only counts merge.
+    """
+    first_node, steps = nodes.first_node, len(nodes.first_node) - 1
+    widths, t = np.diff(first_node[: step + 2]).astype(float), np.arange(1, steps)
+    left = steps - 1 - step
+    ahead, growth = _continued(widths, left), _continued(t[:step] * widths[1:] / widths[:-1], left)
+    how = "even if it stopped widening"
+    with np.errstate(all="ignore"):
+        if ahead is None and growth is not None:
+            ahead = widths[-1] * np.cumprod(growth / t[step:])
+        if ahead is not None:
+            whole = np.append(widths, ahead)
+            edges = nodes.first_edge[first_node[step]] / first_node[step]  # for each node so far
+            projected = node_bytes * whole.sum() + 16 * edges * whole[:-1].sum()
+            if size <= projected < np.inf:
+                size, how = projected, "if it goes on widening as"
+    checks.fits(
+        f"the history graph, {how} at step {step} of {steps} ({widths[-1]:,.0f} nodes),",
+        size,
+        "reduce steps, the tasks or the outcomes of an action, or raise max_bytes",
+        max_bytes,
+    )
+
+
+def _continued(values: Floats, length: int) -> Floats | None:
+    """The next values, if a polynomial fits the last ones with two to spare."""
+    if len(values) < 3:
+        return None
+    if np.ptp(values[-3:]) < 1e-7:
+        return np.full(length, values[-1])
+    rises = _continued(np.diff(values[-12:]), length)
+    return None if rises is None else values[-1] + rises.cumsum()
 
 
 def _roots(tasks: Dynamics) -> Nodes:

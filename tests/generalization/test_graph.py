@@ -120,8 +120,9 @@ def test_a_bad_history_is_named(history, message):
 
 
 def test_a_narrow_graph_is_refused_for_the_steps_still_to_come():
+    # Step t has t + 1 nodes, each of 80 bytes and with two edges of 16.
     family = ae.bernoulli_bandits([[0.3], [0.6]], steps=20_000).replace(max_bytes=2**24)
-    with pytest.raises(ValueError, match=r"stopped widening at step [12]\d\d of 20000"):
+    with pytest.raises(ValueError, match=r"at step [12]\d\d of 20000.*about 20.9 GiB"):
         ae.plan(family)
 
 
@@ -134,9 +135,10 @@ def test_a_narrow_graph_is_refused_for_the_steps_still_to_come():
         ae.sticky_doors(steps=40),
     ],
 )
-def test_a_refusal_does_not_overstate_the_size_of_a_graph(family):
-    with pytest.raises(ValueError, match="stopped widening") as refusal:
+def test_the_first_estimate_of_a_refused_graph_is_its_size(family):
+    with pytest.raises(ValueError, match="goes on widening") as refusal:
         ae.plan(family.replace(max_bytes=2**21))
     said = float(re.search(r"about ([\d.]+) MiB", str(refusal.value))[1]) * 2**20
+    ae.plan(family.replace(max_bytes=1.02 * said))
     with pytest.raises(ValueError, match="past the limit"):
         ae.plan(family.replace(max_bytes=0.98 * said))
