@@ -62,9 +62,8 @@ class SignalToNoise(Record):
     regime: Literal["clear", "swamped", "mixed"]
     #: ``[s]``: whether the error can put another action first.
     confusable: Bools
-    #: The most that one admissible action can lose.
-    worst_mistake: float
-    #: ``worst_mistake / (1 - gamma)``, which bounds the loss of the greedy policy.
+    #: The most that one admissible action loses, over ``1 - gamma``. It bounds the loss of the
+    #: greedy policy.
     loss_bound: float
 
 
@@ -86,15 +85,14 @@ def signal_to_noise(mdp: MDP, q_error: float) -> SignalToNoise:
     admissible = _admissible(solution, q_error)
     confusable, gap = admissible.sum(axis=1) > 1, solution.action_gap
     has_choice = np.isfinite(gap)
-    mistake = float((solution.v[:, None] - solution.q)[admissible].max())
-    loss_bound = mistake / (1 - mdp.gamma)
+    loss_bound = float((solution.v[:, None] - solution.q)[admissible].max()) / (1 - mdp.gamma)
     if not confusable.any():
-        return SignalToNoise(math.inf, "clear", confusable, mistake, loss_bound)
+        return SignalToNoise(math.inf, "clear", confusable, loss_bound)
     if confusable[has_choice].all():
-        return SignalToNoise(0.0, "swamped", confusable, mistake, loss_bound)
+        return SignalToNoise(0.0, "swamped", confusable, loss_bound)
     noise = gap[confusable & (gap > solution._tie)]  # to confuse two equal actions loses nothing
     ratio = float(gap[has_choice].max() / noise.max()) - 1 if noise.size else math.inf
-    return SignalToNoise(ratio, "mixed", confusable, mistake, loss_bound)
+    return SignalToNoise(ratio, "mixed", confusable, loss_bound)
 
 
 def worst_case_value(mdp: MDP, q_error: float, *, rewards: ArrayLike | None = None) -> Floats:

@@ -122,11 +122,11 @@ class Sufficiency(Record):
     memories: Ints
 
 
-def belief_mdp(pomdp: POMDP, *, resolution: float = 1e-9) -> tuple[MDP, Floats]:
+def belief_mdp(pomdp: POMDP) -> tuple[MDP, Floats]:
     """Return the MDP on the beliefs reachable from the start, and those beliefs, the start first.
 
-    Beliefs that round to the same multiples of ``resolution`` become one state. Past 20,000
-    states it is refused: most POMDPs need a coarser resolution, or :func:`solve_pomdp`.
+    Beliefs that agree to nine decimals become one state. Past 20,000 states it is refused: most
+    POMDPs need :func:`solve_pomdp`, or :meth:`Summary.rounded_belief`.
 
     >>> from amplify_edu import tiger
     >>> mdp, beliefs = belief_mdp(tiger())
@@ -134,13 +134,12 @@ def belief_mdp(pomdp: POMDP, *, resolution: float = 1e-9) -> tuple[MDP, Floats]:
     19.371368
     """
     checks.instance("pomdp", pomdp, POMDP)
-    resolution = checks.number("resolution", resolution, at_least=1e-15, at_most=1)
     successors, found = _explore(
         _discounted(pomdp),
         pomdp.start,
         lambda belief: _posteriors(pomdp, belief),
-        lambda belief: bytes(np.rint(belief / resolution)),
-        "use a coarser resolution, or solve_pomdp",
+        lambda belief: bytes(belief.round(9)),
+        "use solve_pomdp",
     )
     beliefs = np.array(found)
     return pooling.believed_mdp(pomdp, successors, beliefs), beliefs

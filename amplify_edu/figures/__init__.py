@@ -8,7 +8,7 @@ The book's own diagrams, such as ``hold_timeline``, are found here too.
 from typing import Any
 
 from .._core import book
-from .charts import bars, curves, heatmap, histogram, learning_curves
+from .charts import bars, curves, histogram, learning_curves
 from .diagnosis import earnings, worst_cases
 from .style import COLORS, finish, panels, sheet, styled
 from .tables import table
@@ -19,7 +19,6 @@ __all__ = [
     "curves",
     "earnings",
     "finish",
-    "heatmap",
     "histogram",
     "learning_curves",
     "panels",

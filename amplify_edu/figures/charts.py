@@ -1,6 +1,7 @@
 """The general charts. Most figures of the book are one call of :func:`curves`."""
 
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 from typing import Any, Literal
 
 import numpy as np
@@ -30,12 +31,6 @@ def _summarize(series: Mapping[str, ArrayLike], n: int, roles: Roles) -> list[An
             look.update(marker="", linewidth=1.3)
         found.append((label, y, margin, look))
     return found
-
-
-def _mark(ax: Axes, marks: Mapping[str, float] | None) -> None:
-    for i, (label, x) in enumerate((marks or {}).items()):
-        dashes = [":", "--", "-."][i % 3]
-        ax.axvline(x, color="#777777", linewidth=1.1, linestyle=dashes, label=label)
 
 
 @styled()
@@ -80,7 +75,8 @@ def curves(
             ax.vlines(x, y - margin, y + margin, color=look["color"])
         elif margin is not None:
             ax.fill_between(x, y - margin, y + margin, color=look["color"], alpha=0.2, linewidth=0)
-    _mark(ax, marks)
+    for (label, at), dashes in zip((marks or {}).items(), cycle([":", "--", "-."])):
+        ax.axvline(at, color="#777777", linewidth=1.1, linestyle=dashes, label=label)
     if "x" in log and ax.get_xscale() != "log":
         ax.set_xscale("log")
     if "y" in log and ax.get_yscale() != "log":
@@ -140,51 +136,18 @@ def bars(
     return finish(ax, title, xlabel, ylabel)
 
 
-@styled()
 def histogram(
-    series: Mapping[str, ArrayLike],
-    *,
-    title: str = "",
-    xlabel: str = "",
-    ylabel: str = "share",
-    roles: Roles = None,
-    bins: int | Sequence[float] = 30,
-    ylim: Limits = None,
-    marks: Mapping[str, float] | None = None,
-    ax: Axes | None = None,
+    series: Mapping[str, ArrayLike], *, bins: int | Sequence[float] = 30, **options: Any
 ) -> Axes:
-    """Draw the share of each series' samples in every bin. ``bins`` is a count, or the edges."""
-    samples = [np.ravel(np.asarray(values, dtype=float)) for values in series.values()]
-    edges = np.histogram_bin_edges(np.concatenate(samples), bins)
-    styles, ax = looks(roles, len(series)), canvas(ax)
-    for label, values, look in zip(series, samples, styles, strict=True):
-        shares = np.histogram(values, edges)[0] / len(values)
-        ax.stairs(shares, edges, color=look["color"], fill=True, alpha=0.3)
-        ax.stairs(shares, edges, color=look["color"], linestyle=look["linestyle"], label=label)
-    _mark(ax, marks)
-    if ylim:
-        ax.set_ylim(*ylim)
-    return finish(ax, title, xlabel, ylabel)
+    """Draw the share of each series' samples in every bin.
 
-
-@styled()
-def heatmap(
-    x: ArrayLike,
-    y: ArrayLike,
-    values: ArrayLike,
-    *,
-    title: str = "",
-    xlabel: str = "",
-    ylabel: str = "",
-    label: str = "",
-    contours: int = 0,
-    ax: Axes | None = None,
-) -> Axes:
-    """Color ``values[y, x]``, with a scale named ``label`` and that many level lines."""
-    ax = canvas(ax)
-    mesh = ax.pcolormesh(x, y, values, cmap="cividis")
-    if contours:
-        ax.contour(x, y, values, contours, colors="white", linewidths=0.7, linestyles="-")
-    ax.grid(False)
-    ax.figure.colorbar(mesh, cax=ax.inset_axes((1.03, 0, 0.035, 1)), label=label)
-    return finish(ax, title, xlabel, ylabel)
+    ``bins`` is a count, or the edges. The other options are those of :func:`curves`.
+    """
+    edges = np.histogram_bin_edges(np.concatenate(list(series.values()), axis=None), bins)
+    # An outline starts and ends on the axis.
+    shares = {k: np.r_[0, np.histogram(x, edges)[0], 0] / np.size(x) for k, x in series.items()}
+    options.setdefault("ylabel", "share")
+    ax = curves(np.r_[edges[0], edges], shares, kind="steps", **options)
+    for line in ax.lines[: len(series)]:
+        ax.fill_between(*line.get_data(), step="post", color=line.get_color(), alpha=0.3)
+    return ax

@@ -10,7 +10,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from .._core.checks import Floats, Ints
+from .._core import Floats, Ints
 from .._core.jit import borrowed, inlined, kernel
 
 

@@ -11,15 +11,13 @@ Histories are those of ``bernoulli_bandits``: ``(0, a0, c0, 0, a1, c1, 0, ...)``
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cache, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core import checks, workers
-from .._core.checks import Floats, Ints
-from .._core.record import Record
+from .._core import Floats, Ints, Record, checks, frozen, workers
 from . import _bandit_kernels as kernels
 from ._layout import collect
 from .acting import Agent, Seen, as_distributions
@@ -29,7 +27,7 @@ from .graph import checked_history
 _CURE = "reduce steps or the arms, or raise max_bytes"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen
 class BetaBandit(Record):
     """Each arm's prior, ``priors[a] = (α, β)``, and the pulls. See ``beta_bandit``."""
 
@@ -100,7 +98,7 @@ def _parameters(name: str, values: ArrayLike, shape: tuple[str, int] | None = No
     return result
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen
 class BanditPolicy(Agent):
     """The Bayes-optimal policy of a Beta bandit. Call it with a history.
 
@@ -135,7 +133,7 @@ class BanditPolicy(Agent):
         return family._speaks(len(self.bandit.priors), [0, 1], self.bandit.steps)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen
 class BanditPlan(Record):
     """What ``plan`` finds for a Beta bandit."""
 

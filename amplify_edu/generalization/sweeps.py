@@ -59,6 +59,8 @@ class _Sweep(Record):
 class RegretSweep(_Sweep):
     """The regret of a learner. Every table is ``[size, lam]``; an exact one has error 0."""
 
+    #: What the learner was given. With a pseudo-count, that is more than its sample.
+    told: str
     #: The expected regret, and its standard error.
     regret: Floats
     regret_error: Floats
@@ -124,7 +126,7 @@ def regret_sweep(
         sizes: The numbers N of tasks in a sample.
         lams: The penalties λ.
         pseudo_count: Added to the count of every task that the prior can draw. However small, it
-            tells the learner all those tasks, and so more than its sample.
+            tells the learner all those tasks, and the result's ``told`` says so.
         samples: The most count vectors to visit for each size, up to a million.
         seed: Repeats the draws of a sweep that is not exact. With none, every call draws afresh.
         executor: Spreads the work over its workers.
@@ -135,6 +137,8 @@ def regret_sweep(
     >>> from amplify_edu import sticky_doors
     >>> regret_sweep(sticky_doors(), [5], lams=[0, 5]).regret.round(3)
     array([[1.719, 0.873]])
+    >>> regret_sweep(sticky_doors(), [5], pseudo_count=0.5).told
+    'every task that the prior can draw'
     """
     # Beside a larger one the counts are lost to rounding, though they still decide the ties.
     pseudo_count = checks.number("pseudo_count", pseudo_count, at_least=0, at_most=1e9)
@@ -143,7 +147,10 @@ def regret_sweep(
     measure = partial(_regrets_and_gaps, learner, pseudo_count)
     plans = math.inf if learner else 1  # a learner may take any time
     fields, regrets, gaps = _sweep(measure, plans, family, sizes, lams, samples, seed, executor)
-    return RegretSweep(*fields, regrets.mean, regrets.error, gaps.mean, gaps.error, regrets.law)
+    told = "every task that the prior can draw" if pseudo_count else "only its sample"
+    return RegretSweep(
+        *fields, told, regrets.mean, regrets.error, gaps.mean, gaps.error, regrets.law
+    )
 
 
 def _regrets_and_gaps(

@@ -9,13 +9,9 @@ from itertools import count
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .._core import Floats
-from .._core.jit import kernel
 from ..decision.mdp import MDP
-
-Indices = NDArray[np.uint32]
 
 #: Up to this many states, the matrices are dense.
 SMALL = 400
@@ -42,24 +38,9 @@ class Block:
         """Return the discounted mean of ``v[s', ...]`` at the end of a block, from each state."""
         if self.dense is not None:
             return self.dense @ v
-        # Unsigned indices spare the kernel a test for negative ones.
-        matrix = self.step.indptr.view(np.uint32), self.step.indices.view(np.uint32), self.step.data
         for _ in range(self.hold):
-            v = self.step @ v if v.ndim > 1 else _product(*matrix, v)
+            v = self.step @ v
         return v
-
-
-@kernel
-def _product(first: Indices, columns: Indices, weights: Floats, v: Floats) -> Floats:
-    """Multiply by a sparse matrix, in half of SciPy's time where its rows are short."""
-    result, i = np.empty(len(v)), np.uint64(0)
-    for row in range(len(v)):
-        total, stop = 0.0, np.uint64(first[row + 1])
-        while i < stop:
-            total += weights[i] * v[columns[i]]
-            i += np.uint64(1)
-        result[row] = total
-    return result
 
 
 def bounded_sweeps(

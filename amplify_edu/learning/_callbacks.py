@@ -14,7 +14,7 @@ from typing import Any
 import numba
 from numba import float64, int64
 
-from .._core.checks import Floats
+from .._core import Floats
 from .._core.compiling import compile_function, name_of
 from .._core.jit import compilable
 from .._core.python_side import current

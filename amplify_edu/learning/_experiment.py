@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 import cloudpickle
 import numpy as np
 
-from .._core import checks, workers
-from .._core.checks import Floats, Ints
+from .._core import Floats, Ints, checks, workers
 from .._core.compiling import name_of
 from .._core.jit import zeroed
 from .._core.python_side import current, taking_turns

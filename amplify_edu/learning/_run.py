@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core import checks
-from .._core.checks import Floats
+from .._core import Floats, checks
 from .._core.compiling import is_ours, run_compiled
 from .._core.draws import streams
 from .._core.jit import kernel, zeroed

@@ -13,8 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._core import checks
-from .._core.checks import Floats
+from .._core import Floats, checks
 from .._core.jit import compilable, method
 
 Active = NDArray[np.uint32]

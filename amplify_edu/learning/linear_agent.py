@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.checks import Floats, Ints
+from .._core import Floats, Ints
 from .._core.draws import Stream, below, uniform
 from .._core.jit import compilable
 from ._callbacks import FAILED, apply

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.checks import Ints
+from .._core import Ints
 from .._core.draws import Stream, normal
 from .._core.jit import compilable, method
 from ..models.world import World, observe, reset, step

@@ -54,7 +54,7 @@ class Simulator:
             high=high,
             dt=dt,
             noise=checks.number("noise", self.noise, at_least=0),
-            gamma=checks.number("gamma", self.gamma, at_least=0, at_most=1),
+            gamma=checks.fraction("gamma", self.gamma),
             time_limit=checks.number("time_limit", self.time_limit, at_least=dt, at_most=1e12 * dt),
         )
 

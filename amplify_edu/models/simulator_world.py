@@ -7,7 +7,7 @@ import numba
 import numpy as np
 from numba import float64, int64, literal_unroll
 
-from .._core.checks import Floats
+from .._core import Floats
 from .._core.compiling import compile_function, name_of
 from .._core.draws import Stream, normal
 from .._core.jit import compilable

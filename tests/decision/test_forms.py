@@ -129,7 +129,7 @@ def test_a_state_without_a_choice_has_no_part_in_the_signal_to_noise_ratio():
     mdp = ae.MDP.deterministic([[0, 0], [1, 1], [2, 2]], rewards, 0.5)
     assert ae.signal_to_noise(mdp, 1).ratio == approx(3)
     assert ae.signal_to_noise(mdp, 2).regime == "swamped"
-    assert ae.signal_to_noise(mdp, 100).worst_mistake == approx(4)
+    assert ae.signal_to_noise(mdp, 100).loss_bound == approx(4 / (1 - mdp.gamma))
 
 
 def test_a_forced_switch_pays_the_switching_cost():
