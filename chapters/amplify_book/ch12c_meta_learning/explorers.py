@@ -116,7 +116,6 @@ def rollout_certificate() -> View:
             sizes,
             {"by rollouts": rolled, "by exact losses": exact, "true regret": regret},
             roles=["bound", "rival", "truth"],
-            log="x",
             ylim=(-0.1, 3.5),
             title="Rollouts cost little",
             xlabel="held-out tasks M",
