@@ -20,11 +20,11 @@ from amplify_edu.widgets import Choice, Slider, View, live, progress
 TRIES = Choice("tries", 100, (10, 30, 100, 300))
 SEED = Slider("seed", 0, 0, 9)
 #: A ratio past this, an infinite one too, is shown as this.
-CEILING = 1.5
+LARGEST = 1.5
 
 
 def _ratio(small: float, large: float) -> float:
-    return 0.0 if small < 1e-6 else min(small / max(large, 1e-12), CEILING)
+    return 0.0 if small < 1e-6 else min(small / max(large, 1e-12), LARGEST)
 
 
 def _climb(
@@ -53,32 +53,32 @@ def _show(ax: Axes, ratios: np.ndarray) -> str:
         {"best so far": np.maximum.accumulate(ratios), "the bound": 1},
         roles=["truth", "bound"],
         kind="steps",
-        ylim=(-0.05, CEILING + 0.05),
+        ylim=(-0.05, LARGEST + 0.05),
         title="The search breaks the bound" if broken else "No try exceeds the bound",
         xlabel="try",
         ylabel="small side / large side",
         ax=ax,
     )
     numbers = f"the largest ratio is {best:.3f}"
-    return f"{numbers} or more" if best == CEILING else numbers
+    return f"{numbers} or more" if best == LARGEST else numbers
 
 
-def _theorem_1(mdp: ae.MDP) -> float:
+def _holding_loss(mdp: ae.MDP) -> float:
     c = Held(mdp, 2)
     return _ratio(c.loss.max(), ae.holding_loss_bound(*c.settings))
 
 
-def _printed_theorem_1(mdp: ae.MDP) -> float:
+def _printed_holding_loss(mdp: ae.MDP) -> float:
     c = Held(mdp, 2)
     return _ratio(c.loss.max(), printed_holding_loss_bound(c.smooth.same_action, c.gamma, 2))
 
 
-def _theorem_2(mdp: ae.MDP) -> float:
+def _amplified_gap(mdp: ae.MDP) -> float:
     c = Held(mdp, 2)
     return max(map(_ratio, ae.amplified_gap_bound(c.best.action_gap, *c.settings), c.lead(c.q)))
 
 
-def _theorem_3(mdp: ae.MDP) -> float:
+def _switching_loss(mdp: ae.MDP) -> float:
     c = Charged(mdp, 1)
     return _ratio(c.loss.max(), ae.switching_loss_bound(*c.settings))
 
@@ -87,10 +87,10 @@ def _theorem_3(mdp: ae.MDP) -> float:
 def tightest_mdp() -> View:
     """Search deterministic MDPs of three states for the one that a bound of Part I fits best."""
     ratios = {
-        "Theorem 1, k = 2": _theorem_1,
-        "Theorem 2, k = 2": _theorem_2,
-        "Theorem 3, T = 1": _theorem_3,
-        "Theorem 1 as printed": _printed_theorem_1,
+        "Theorem 4.3, k = 2": _holding_loss,
+        "Theorem 4.4, k = 2": _amplified_gap,
+        "Theorem 6.1, T = 1": _switching_loss,
+        "the paper's Theorem 1, k = 2": _printed_holding_loss,
     }
 
     def build(model: np.ndarray) -> ae.MDP:
@@ -140,9 +140,9 @@ def _stability(family: ae.TaskFamily, counts: np.ndarray) -> float:
 def tightest_family() -> View:
     """Search families of three bandits, and samples of them, for a bound of Part II."""
     ratios = {
-        "quadratic growth, λ = 1": _quadratic_growth,
-        "ERM's regret": _erm_regret,
-        "Corollary 2, λ = 1": _stability,
+        "Theorem 10.6, λ = 1": _quadratic_growth,
+        "Proposition 12.12": _erm_regret,
+        "Corollary 12.9, λ = 1": _stability,
     }
 
     def parts(model: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -169,7 +169,7 @@ def tightest_family() -> View:
         return _show(left, found)
 
     controls = {
-        "bound": Choice("bound", "Corollary 2, λ = 1", list(ratios)),
+        "bound": Choice("bound", "Corollary 12.9, λ = 1", list(ratios)),
         "steps": Slider("decisions n", 2, 1, 6),
         "tries": TRIES,
     }
