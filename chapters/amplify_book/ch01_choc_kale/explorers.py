@@ -43,7 +43,7 @@ def diet() -> View:
             ax=right,
         )
         return (
-            f"{settled[kale]:.2f} per step; the best share, {best} in 10, earns {settled[best]:.2f}"
+            f"{settled[kale]:.2f} per step; the best diet, {best} in 10, earns {settled[best]:.2f}"
         )
 
     controls = {"kale": Slider("Kale in every 10 items", 2, 0, 10), "beta": MEMORY}
@@ -68,7 +68,7 @@ def value_iteration() -> View:
             {"V*": truth, "iterate": v[i], "upper bound": high[i], "lower bound": low[i]},
             roles=["truth", "plain", "bound", "bound"],
             ylim=(0, 1.05 * high.max()),
-            title="The bounds arrive before the iterate",
+            title="V* lies between the bounds",
             xlabel="satisfaction s",
             ylabel="value",
             ax=left,

@@ -49,7 +49,7 @@ def three_regimes() -> View:
         figures.curves(
             s,
             {
-                "safe": np.where(report.confusable, np.nan, gap),
+                "not confusable": np.where(report.confusable, np.nan, gap),
                 "confusable": at_risk,
                 "2δ": 2 * q_error,
             },
@@ -74,7 +74,7 @@ def three_regimes() -> View:
         return (
             f"{report.regime}: {report.confusable.mean():.0%} of the states are confusable; "
             f"SNR {report.ratio:.3g}; worst loss {truth[round(20 * q_error)]:.1f}, "
-            f"bound {report.loss_bound:.1f}"
+            f"D_max/(1-γ) = {report.loss_bound:.1f}"
         )
 
     controls = {
