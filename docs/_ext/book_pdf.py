@@ -27,7 +27,7 @@ from sphinx.util import logging
 logger = logging.getLogger(__name__)
 NAME = "amplify-edu.pdf"
 HERE = Path(__file__).parent
-LINE = 95  # about so many letters fill a line of a table
+LINE = 105  # about so many letters fill a line of a table
 
 
 def cell_html(cell: book_cells.Cell) -> str:
@@ -117,14 +117,14 @@ def mark_formulas(page: BeautifulSoup, chapter: str) -> None:
         formula.name, formula.attrs = "script", {"type": f"math/tex{mode}"}
         for number in book_cells.TAG.findall(tex):
             place = label(chapter, f"Equation {number}")
-            call(formula.wrap(page.new_tag("a")), "numbered-equation", place, number)
+            call(formula.wrap(page.new_tag("div")), "numbered-equation", place, number)
 
 
 def share_width(table: Tag) -> None:
     """In a table of sentences, a column gets its longest word, and the rest by what it says."""
     rows = [[as_set(cell) for cell in row.select("th, td")] for row in table.select("tr")]
     columns = list(zip(*rows, strict=True))
-    if sum(max(map(len, column)) for column in columns) < 1.5 * LINE:
+    if sum(max(map(len, column)) for column in columns) < 1.35 * LINE:  # Typst shrinks it
         return
     texts = [" ".join(column) for column in columns]
     least = [max(map(len, text.split()), default=0) * 1.1 + 3 for text in texts]

@@ -10,13 +10,19 @@
   const slides = [...document.querySelectorAll(".slide")];
   const current = () => Math.round(scrollY / slides[0].getBoundingClientRect().height);
 
+  // An explorer shrinks to stand beside the text, so it does that only when the text is small.
+  function mayStandBeside(content, size) {
+    const [figure, another] = content.querySelectorAll("figure");
+    if (!figure || another) return false;
+    if (figure.querySelector(".explorer")) return size <= 22;
+    return figure.offsetWidth < 0.6 * content.clientWidth;
+  }
+
   function fits(content, size, zoom, isBeside) {
     content.style.setProperty("--size", size);
     content.style.setProperty("--zoom", zoom);
     content.classList.toggle("beside", isBeside);
-    const figures = content.querySelectorAll("figure");
-    const isNarrow = figures.length === 1 && figures[0].offsetWidth < 0.6 * content.clientWidth;
-    if (isBeside && !isNarrow) return false;
+    if (isBeside && !mayStandBeside(content, size)) return false;
     return content.scrollHeight <= content.clientHeight && content.scrollWidth <= content.clientWidth;
   }
 

@@ -49,7 +49,7 @@ def evaluate(firefox, expression):
 
 
 def wait_for(firefox, expression):
-    Wait(firefox, PATIENCE).until(lambda _: evaluate(firefox, expression), expression)
+    Wait(firefox, PATIENCE).until(lambda _: evaluate(firefox, expression), message=expression)
 
 
 def press(firefox, key):

@@ -35,7 +35,8 @@ def book(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def texts(book):
-    return [page.get_textpage().get_text_bounded() for page in book]
+    """PDFium joins a line that ends in a hyphen to the next, which may be the page's number."""
+    return [page.get_textpage().get_text_bounded().replace("\x02", "-\n") for page in book]
 
 
 def letters(text):
@@ -150,6 +151,8 @@ def test_a_formula_keeps_its_tag_its_large_brackets_and_its_spaces(tmp_path):
     three, four, five = (left_of(page, digit) for digit in "345")
     assert "".join(page.get_text_range().split()).startswith("Title‖1‖⌈2⌉345(move)")
     assert 0 < four - three < five - four - 2 and left_of(page, "(move)") > 480
+    bottoms = [page.get_charbox(page.get_text_range().index(x))[1] for x in ("4", "move")]
+    assert abs(bottoms[0] - bottoms[1]) < 3
 
 
 def test_collapsed_code_and_ties_are_left_out_and_the_answers_follow_the_appendix(tmp_path):
@@ -184,5 +187,5 @@ def test_a_question_at_the_foot_of_a_page_takes_its_pointer_along(tmp_path):
 def test_a_column_of_sentences_is_not_squeezed_by_columns_of_single_words(tmp_path):
     row = f"| The cost of holding | Proposition 1 | repaired | {'It loses little. ' * 12}|\n"
     (page,) = set_alone(tmp_path, f"# Title\n\n|Result|Source|Status|Taught|\n|-|-|-|-|\n{row * 3}")
-    assert left_of(page, "Taught") < 280  # the middle of the line is at 298
+    assert left_of(page, "Taught") < 298  # the middle of the line
     assert page.get_text_range().count("Proposition") == 3

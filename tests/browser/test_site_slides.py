@@ -124,3 +124,12 @@ def test_a_slide_with_too_much_on_it_is_found(deck):
     deck.locator(".content").nth(1).evaluate("x => x.innerHTML += '<p>A line.</p>'.repeat(20)")
     deck.evaluate("dispatchEvent(new Event('resize'))")
     assert any(fault.startswith("slide 2 ") for fault in deck.evaluate(TOO_FULL))
+
+
+@each(CHAPTERS[:1])
+def test_a_tag_on_a_formula_takes_no_room_from_the_text(deck):
+    content = deck.locator(".content").first
+    formula = r"\[G = \sum_j \gamma^j r_j + \max_{a'} \hat Q(z, a') + a + b + c + d \tag{1.1}\]"
+    content.evaluate("(x, tex) => (x.innerHTML = tex) && MathJax.typesetPromise([x])", formula)
+    deck.evaluate("dispatchEvent(new Event('resize'))")
+    expect(content).to_have_css("font-size", "30px", timeout=1000)
