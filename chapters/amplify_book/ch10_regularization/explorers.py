@@ -30,6 +30,7 @@ def simplex_projection() -> View:
             left.text(
                 x + 0.12, y + (-0.25 if a else 0), f"action {a}", ha="center" if a else "left"
             )
+        left.text(aim[0], aim[1] + 0.15, "−Q/λ", ha="center", clip_on=True)
         left.set_axis_off()
         left.set_aspect("equal")
         figures.curves(
@@ -43,7 +44,7 @@ def simplex_projection() -> View:
         figures.curves(
             lams,
             {f"action {a}": path[:, a] for a in range(3)},
-            roles=["choc", "kale", "rival"],
+            roles=["choc", "kale", None],
             log="x",
             ylim=(-0.03, 1.03),
             marks={"this λ": lam},
@@ -53,7 +54,10 @@ def simplex_projection() -> View:
             ax=right,
         )
         shares = ", ".join(f"{p:.2f}" for p in policy)
-        return f"Q = (0, {middle:g}, 1) gives the policy ({shares}), which costs {policy @ q:.3f}"
+        return (
+            f"Q = (0, {middle:g}, 1) gives the policy ({shares}), "
+            f"which costs {policy @ q:.3f} without the penalty"
+        )
 
     controls = {
         "lam": Choice("penalty λ", 0.5, PENALTIES),
@@ -88,8 +92,8 @@ def descent_on_the_lock() -> View:
             xlim=(-0.04, 1.04),
             ylim=(-0.04, 1.04),
             title="The path from the corner (0, 0)",
-            xlabel="first chance p₁",
-            ylabel="second chance p₂",
+            xlabel="chance p₁ of action 0 at the start",
+            ylabel="chance p₂ at half open",
             ax=left,
         )
         gap, bounds = run.objectives - best.objective, ae.StabilityBounds.of(family, lam=lam)

@@ -51,18 +51,18 @@ def quadratic_growth() -> View:
         )
         figures.curves(
             k + 1,
-            {"the truth": excess[0], "direct route": lower, "the paper's route": proved},
+            {"the truth": excess[0], "Theorem 10.6": lower, "the second proof": proved},
             roles=["truth", "bound", "cured"],
             log="x",
             xlim=(1, len(k)),
             ylim=(-top / 2, top),
-            title="The paper's route nears the direct one",
+            title="The second proof nears the first",
             xlabel="steps of mirror descent",
             ylabel="excess loss of the corner (0, 0)",
             ax=right,
         )
         return (
-            f"the corner's excess is {excess[0]:.3f}; the direct route proves {lower:.3f}, "
+            f"the corner's excess is {excess[0]:.3f}; Theorem 10.6 proves {lower:.3f}, "
             f"and {len(k):,} steps prove {proved[-1]:.3f}"
         )
 

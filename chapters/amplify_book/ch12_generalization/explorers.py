@@ -38,7 +38,7 @@ def missed_door() -> View:
             roles=["plain", "cured", "truth"],
             ylim=(0, 20),
             title="ERM pays dearly for any door it missed",
-            xlabel="the right door",
+            xlabel="the correct door",
             ylabel="steps spent inside",
             ax=left,
         )
@@ -46,7 +46,7 @@ def missed_door() -> View:
             lams,
             {"ERM": regrets[0], "regularized": regrets},
             roles=["plain", "cured"],
-            marks={"your λ": lam},
+            marks={"this λ": lam},
             xlim=(-0.3, 12.3),
             ylim=(-0.1, 3.1),
             title="λ helps most if a door was missed",
@@ -57,7 +57,7 @@ def missed_door() -> View:
         return f"regret {regrets[0]:.3f} for ERM and {regrets[i]:.3f} at λ = {lam:g}"
 
     controls = {
-        "sample": Choice("copies of each task", next(iter(samples)), list(samples)),
+        "sample": Choice("rooms of each door", next(iter(samples)), list(samples)),
         "lam": Choice("penalty λ", 5, lams),
     }
     return View(draw, controls, panels=2)
@@ -97,10 +97,10 @@ def guarantees() -> View:
             ylabel="regret, 90th percentile",
             ax=ax,
         )
-        needed = (
-            f"{name} at N ≈ {many[np.argmax(y < steps)]:.0e}" if y[-1] < steps else f"{name} never"
-            for name, y in limits.items()
-        )
+        needed = []
+        for name, y in limits.items():
+            size = float(f"{many[np.argmax(y < steps)]:.0e}")  # to one significant digit
+            needed.append(f"{name} at N ≈ {size:,.0f}" if y[-1] < steps else f"{name} never")
         return "under the trivial bound: " + ", ".join(needed)
 
     controls = {
@@ -127,7 +127,7 @@ def cliff_edge() -> View:
         found = scaled_rise(10**digits)
         figures.curves(
             horizons,
-            {"our bound": taught, "quadratic bound": printed, "the change": found},
+            {"cubic bound": taught, "quadratic bound": printed, "the change": found},
             roles=["bound", "printed", "truth"],
             log="xy",
             ylim=(0.1, 1e12),
@@ -149,4 +149,4 @@ def cliff_edge() -> View:
         )
         return f"at N = {10**digits:,} the change reaches {share.max():.2f} of the quadratic bound"
 
-    return View(draw, {"digits": Slider("zeros in N", 9, 2, 10)}, panels=2)
+    return View(draw, {"digits": Slider("log₁₀ N", 9, 2, 10)}, panels=2)
