@@ -11,7 +11,7 @@ Class = TypeVar("Class")
 @dataclass_transform(eq_default=False, frozen_default=True, field_specifiers=(field,))
 def frozen(kind: type[Class]) -> type[Class]:
     """Make a dataclass that cannot be changed, equals only itself, and keeps its own repr."""
-    return dataclass(kind, frozen=True, eq=False, repr=False)  # type: ignore[call-overload]
+    return dataclass(kind, frozen=True, eq=False, repr=False)
 
 
 @frozen

@@ -148,9 +148,8 @@ def regret_sweep(
     plans = math.inf if learner else 1  # a learner may take any time
     fields, regrets, gaps = _sweep(measure, plans, family, sizes, lams, samples, seed, executor)
     told = "every task that the prior can draw" if pseudo_count else "only its sample"
-    return RegretSweep(
-        *fields, told, regrets.mean, regrets.error, gaps.mean, gaps.error, regrets.law
-    )
+    fields += told, regrets.mean, regrets.error, gaps.mean, gaps.error, regrets.law
+    return RegretSweep(*fields)
 
 
 def _regrets_and_gaps(
@@ -207,9 +206,8 @@ def stability_sweep(
     fields, pointwise, fresh, uniform = _sweep(
         _stabilities, plans, family, sizes, lams, samples, seed, executor
     )
-    return StabilitySweep(
-        *fields, pointwise.mean, pointwise.error, fresh.mean, fresh.error, uniform.law
-    )
+    fields += pointwise.mean, pointwise.error, fresh.mean, fresh.error, uniform.law
+    return StabilitySweep(*fields)
 
 
 def _stabilities(family: TaskFamily, job: tuple[float, Ints]) -> ArrayLike:
