@@ -168,12 +168,11 @@ def switching_learner() -> View:
             ax=right,
         )
         change = returns - plain
-        return (
-            f"against the plain learner: {change.mean():+.0f} ± {ae.confidence_margin(change):.0f}"
-        )
+        margin = ae.confidence_margin(change)
+        return f"true return less the plain learner's: {change.mean():+.0f} ± {margin:.0f}"
 
     controls = {
         "cost": Choice(COST, 1, costs),
-        "noise": Choice("observation noise", 0.1, (0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5)),
+        "noise": Choice("noise σ_N", 0.1, (0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5)),
     }
     return View(draw, controls, panels=2, on_release=True)

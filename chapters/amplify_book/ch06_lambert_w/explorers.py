@@ -66,7 +66,7 @@ def delay_roots() -> View:
         kappa, limit = ae.switch_delay(cost, drift, gamma), drift * gamma / (1 - gamma) ** 2
         figures.curves(
             x,
-            {"Λ·f(t)": drift * ae.discounted_ramp(x, gamma), "T": cost, "the limit": limit},
+            {"Λ·f(t)": drift * ae.discounted_ramp(x, gamma), "T": cost, "T_max": limit},
             roles=["bound", "rival", "baseline"],
             xlim=(0, 60),
             ylim=(0, 26),
@@ -84,13 +84,13 @@ def delay_roots() -> View:
             xlim=(0, 25),
             ylim=(0, 60),
             marks={"this penalty": cost},
-            title="The delay grows without bound at the limit",
+            title="The delay grows without bound at T_max",
             xlabel=COST,
             ylabel="steps",
             ax=right,
         )
-        root = f"κ = {kappa:.3f}" if cost < round(limit, 9) else "no root"
-        return f"{root}; the limit is {limit:.4g}"
+        root = f"κ = {kappa:.3f}" if cost < round(limit, 9) else "κ = ∞"
+        return f"{root}; T_max = {limit:.4g}"
 
     controls = {
         "cost": Slider(COST, 5.0, 0.0, 25.0, 0.25),
@@ -142,12 +142,12 @@ def switching_bounds() -> View:
         figures.curves(
             gaps,
             series,
-            roles=["choc", "choc", "kale", "kale"],
+            roles=["kale", "kale", "choc", "choc"],
             xlim=(0, 1),
             ylim=(-2, 2) if cost <= 0.2 else (-4, 3) if cost <= 0.5 else (-13, 8),
             title="The lead stays above its bound",
             xlabel="gap A with no penalty",
-            ylabel="lead of the best action",
+            ylabel="best action's lead with the penalty",
             ax=right,
         )
         return (
@@ -156,7 +156,7 @@ def switching_bounds() -> View:
         )
 
     controls = {
-        "cost": Choice(COST, 0.2, costs),
+        "cost": Choice(COST, 0.5, costs),
         "n": Choice("states in the ring", 200, (40, 100, 200, 400, 1000)),
     }
     return View(draw, controls, panels=2)
