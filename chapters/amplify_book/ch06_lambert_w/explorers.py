@@ -97,7 +97,7 @@ def delay_roots() -> View:
         "drift": Choice("gap drift Λ", 0.2, (0.05, 0.1, 0.2, 0.4, 0.8)),
         "gamma": Choice("discount γ", 0.9, (0.7, 0.8, 0.9, 0.95, 0.99)),
     }
-    return View(draw, controls, panels=2, tried={"cost": (1, 2, 8, 16)})
+    return View(draw, controls, panels=2, tried={"cost": (1, 2, 8, 16, 18)})
 
 
 @live
