@@ -37,7 +37,7 @@ def worth_exploring() -> View:
         left.set_xticks(range(most))
         figures.curves(
             priors,
-            {"over all n steps": q[:, 1] - q[:, 0], "on this step": 0.4 - 0.8 * priors, "_": 0},
+            {"all n pulls": q[:, 1] - q[:, 0], "the first pull": 0.4 - 0.8 * priors, "_": 0},
             roles=["truth", "plain", "baseline"],
             xlim=(0, 1),
             ylim=(-0.45, 0.45),
@@ -79,7 +79,7 @@ def luckiest_policy() -> View:
             xlim=(0, 1),
             ylim=(0, 1.02),
             title="Every policy has a true loss of 0.5",
-            xlabel="loss on the sample",
+            xlabel="empirical loss",
             ylabel="chance of this loss or less",
             ax=left,
         )
@@ -89,8 +89,8 @@ def luckiest_policy() -> View:
             roles=["plain", "bound"],
             log="x",
             ylim=(0, 1),
-            marks={"_": policies},
-            title="The gap grows slowly with the choice",
+            marks={"this many": policies},
+            title="More policies widen the gap slowly",
             xlabel="policies to choose from",
             ylabel="90th percentile of the gap",
             ax=right,
@@ -140,7 +140,7 @@ def finite_class_bound() -> View:
         )
         figures.curves(
             sizes,
-            {"exact, where above 0": np.where(typical > 1e-9, typical, np.nan)},
+            {"ERM, exact": np.where(typical > 1e-9, typical, np.nan)},
             roles=["plain"],
             kind="dots",
             log="xy",

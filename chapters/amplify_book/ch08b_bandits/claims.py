@@ -52,7 +52,7 @@ def index_theorem() -> Iterator[Comparison]:
 @claim(
     "book/greedy-regret",
     "Greedy play stops learning",
-    "On two arms with uniform priors, greedy play's Bayesian regret over n pulls is at least "
+    "On two arms with flat priors, greedy play's Bayesian regret over n pulls is at least "
     "0.0024 (n - 1).",
     "own",
     CHAPTER,

@@ -36,11 +36,13 @@ def bandit_episode() -> View:
 
     def draw(left: Axes, right: Axes, player: str, pulls: int, episode: int) -> str:
         posteriors = play(player, episode)
+        for a, role in enumerate(arms):
+            color = figures.COLORS[role]
+            left.axvline(chances[a], color=color, linestyle=":", label=f"true θ of arm {a}")
         figures.curves(
             x,
             {f"arm {a}": stats.beta.pdf(x, *posteriors[pulls, a]) for a in range(2)},
             roles=arms,
-            marks={f"true θ of arm {a}": chances[a] for a in range(2)},
             xlim=(0, 1),
             ylim=(0, 7),
             title="Only the pulled arm's posterior moves",
@@ -60,13 +62,14 @@ def bandit_episode() -> View:
             ylabel="pulls of each arm",
             ax=right,
         )
+        right.set_yticks(range(0, bandit.steps + 1, 5))
         told = (f"arm {a}: {w:g} won, {n:g} lost" for a, (w, n) in enumerate(counts[pulls]))
         return "; ".join(told)
 
     controls = {
         "player": Choice("policy", "Bayes-optimal", list(players)),
-        "pulls": Slider("pulls so far", 8, 0, 20),
-        "episode": Slider("episode", 0, 0, 4),
+        "pulls": Slider("pulls so far", 20, 0, 20),
+        "episode": Slider("episode", 1, 0, 4),
     }
     return View(draw, controls, panels=2)
 
@@ -76,7 +79,7 @@ def bandit_contest() -> View:
     """The exact regret of three rules at every horizon, under three priors."""
     horizons = range(1, 21)
     priors = {
-        "both uniform": [(1, 1), (1, 1)],
+        "both flat": [(1, 1), (1, 1)],
         "wins are rare": [(1, 4), (1, 4)],
         "arm 0 is well known": [(11, 9), (1, 1)],
     }
@@ -99,15 +102,15 @@ def bandit_contest() -> View:
             found,
             roles=["rival", "plain", "cured"],
             ylim=(-0.02, 0.9),
-            title="A well-chosen discount stays near the optimum",
+            title="With a good discount, the index stays near the optimum",
             xlabel="pulls n",
-            ylabel="regret, exact",
+            ylabel="regret",
             ax=ax,
         )
         return "at 20 pulls: " + ", ".join(f"{name} {y[-1]:.3f}" for name, y in found.items())
 
     controls = {
-        "prior": Choice("priors", "both uniform", list(priors)),
+        "prior": Choice("priors", "arm 0 is well known", list(priors)),
         "gamma": Choice("the index's discount γ", 0.8, (0, 0.5, 0.8, 0.9)),
     }
     return View(draw, controls, on_release=True)

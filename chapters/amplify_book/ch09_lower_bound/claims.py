@@ -36,7 +36,7 @@ def proposition_2() -> Iterator[Comparison]:
 @claim(
     "stability/appendix-e",
     "Appendix E",
-    "ERM's expected regret is u/2 without noise, where u = (1-2^-T)^N, and (1-2ε)^T·P_odd for "
+    "ERM's expected regret is (1-2^-T)^N/2 without noise, and (1-2ε)^T·P_odd for "
     "parity labels and 0 < ε < min(1/2, 1/N). At N = 2^T these tend to 1/(2e) and 1/e.",
     "repaired",
     CHAPTER,

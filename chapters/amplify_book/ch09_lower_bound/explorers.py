@@ -62,7 +62,7 @@ def unseen_strings() -> View:
             xlim=(0, 256),
             ylim=(-0.02, 0.8),
             marks={"this N": size},
-            title="One sample beside the formula",
+            title="One sample beside the mean",
             xlabel="tasks N",
             ylabel="regret",
             ax=right,
@@ -87,7 +87,7 @@ def large_regret() -> View:
         mean = np.array([bound.expected_regret(size) for bound, size in cases])
         spread = np.array([regret_std(bound.horizon, size) for bound, size in cases])
         exact = [bound.probability_above(level, size) for bound, size in cases]
-        variance = mean * (1 - 2 * mean) / 2 / 2.0**horizons  # at most u(1 - u)/4K, with u = 2 mean
+        variance = mean * (1 - 2 * mean) / 2 / 2.0**horizons  # a bound, from Lemma 9.2
         room = np.maximum(mean - level, 1e-9)
         figures.curves(
             horizons,

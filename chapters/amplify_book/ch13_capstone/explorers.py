@@ -52,12 +52,13 @@ def few_users() -> View:
             kind="dots",
             log="y",
             ylim=(7e-5, 2),
-            marks={"your sample": sample},
-            title="The held regret never falls below its bias",
+            marks={"this sample": sample},
             xlabel="sample number",
             ylabel="regret, or 0.0001 if less",
             ax=right,
         )
+        right.lines[1].set(markerfacecolor="none", markersize=8)  # ERM's dots show through
+        figures.finish(right, "The held regret never falls below its bias")
         return "; ".join(
             f"{name}: gap {gaps[sample]:.3f}, regret {regrets[sample]:.4f}"
             for name, (_, gaps, regrets) in found.items()
@@ -93,7 +94,7 @@ def price_of_holding() -> View:
         figures.curves(
             np.arange(1, 9),
             dict(zip(["no hold", "hold 2", "hold 4"], feeds, strict=True)),
-            roles=["truth", "cured", "cured"],
+            roles=["truth", "rival", "cured"],
             ylim=(-0.05, 1.05),
             title="The best feed that each hold allows",
             xlabel="item",
@@ -103,10 +104,10 @@ def price_of_holding() -> View:
         regrets = bias + estimation
         figures.bars(
             holds,
-            {"bias": bias, "estimation": estimation, "regret": regrets},
+            {"bias": bias, "estimation error": estimation, "regret": regrets},
             roles=["baseline", "plain", "truth"],
             ylim=(0, 0.5),
-            title="Regret is bias plus estimation",
+            title="Regret is bias plus estimation error",
             xlabel="hold k",
             ylabel="expected clicks lost",
             ax=right,
@@ -116,7 +117,7 @@ def price_of_holding() -> View:
 
     controls = {
         "tau": Choice("middle sensitivity", 0.3, (0.1, 0.15, 0.2, 0.3, 0.5, 0.7, 1, 2)),
-        "mu_kale": Choice("Kale's appeal", 0.3, (0.1, 0.2, 0.3, 0.4, 0.5)),
+        "mu_kale": Choice("Kale's appeal", 0.5, (0.1, 0.2, 0.3, 0.4, 0.5)),
         "size": Choice("users seen N", 2, (1, 2, 4, 8)),
     }
     return View(draw, controls, panels=2, on_release=True)
