@@ -15,15 +15,17 @@ GRAY_CODE = np.array([0, 1, 3, 2, 6, 7, 5, 4])
 
 
 @figures.styled()
-def _string_map(ax: Axes, losses: np.ndarray, seen: np.ndarray) -> None:
-    """Draw the 64 strings as a board, colored by the loss on each."""
+def _string_map(ax: Axes, losses: np.ndarray, seen: np.ndarray, labels: np.ndarray) -> None:
+    """Draw the 64 strings as a board, colored by the loss on each, with the sampled labels."""
     row, column = np.argsort(GRAY_CODE)[np.array(np.divmod(np.arange(64), 8))]
     verdicts = {"correct": "#EEEEEE", "a coin": "#999999", "wrong": figures.COLORS["plain"]}
     for i, (name, color) in enumerate(verdicts.items()):
         which = np.rint(2 * losses) == i
         ax.plot(column[which], row[which], "s", color=color, markersize=19)
         ax.plot([], [], "s", color=color, markersize=9, label=name)
-    ax.plot(column[seen > 0], row[seen > 0], "o", color="black", label="sampled")
+    for label, fill in enumerate(["white", "black"]):
+        which, name = (seen > 0) & (labels == label), f"sampled, label {label}"
+        ax.plot(column[which], row[which], "o", color="black", markerfacecolor=fill, label=name)
     names = [f"{code:03b}" for code in GRAY_CODE]
     ax.set_xticks(range(8), names)
     ax.set_yticks(range(8), names)
@@ -39,7 +41,7 @@ def unseen_strings() -> View:
     draws = rng.integers(64, size=sizes[-1])
     counts = np.array([np.bincount(draws[:size], minlength=64) for size in sizes])
     labelings = {
-        "parity": None,
+        "parity": np.array([x.bit_count() % 2 for x in range(64)]),
         "the first bit": np.arange(64) // 32,
         "always 0": np.zeros(64, int),
         "random": rng.integers(2, size=64),
@@ -54,7 +56,7 @@ def unseen_strings() -> View:
     def draw(left: Axes, right: Axes, size: int, noise: float, labels: str) -> str:
         (losses, regrets), i = learn(labels, noise), sizes.index(size)
         means = [ae.LowerBound(6, noise=noise).expected_regret(n) for n in sizes]
-        _string_map(left, losses[i], counts[i])
+        _string_map(left, losses[i], counts[i], labelings[labels])
         figures.curves(
             sizes,
             {"this sample": regrets, "mean over samples, for parity": means},
