@@ -101,11 +101,11 @@ def figure_3ab() -> Iterator[Comparison]:
 @claim(
     "amplification/figure-3c",
     "Figure 3 (c)",
-    "With a learning rate of 0.1, no switching cost of 1, 2 or 3 gains even 5% under noise.",
+    "With a learning rate of 0.1, no switching penalty of 1, 2 or 3 gains even 5% under noise.",
     "counterexample",
     CHAPTER,
     "It reports a modest gain. That depends on settings which it does not give.",
-    name="The gain from a switching cost",
+    name="The gain from a switching penalty",
 )
 def figure_3c() -> Iterator[Comparison]:
     gains = [
@@ -113,20 +113,20 @@ def figure_3c() -> Iterator[Comparison]:
         for noise in NOISES
         for cost in (1, 2, 3)
     ]
-    yield at_most("as reported, some cost gains at least 5%", 1.05, max(gains), refutes=True)
+    yield at_most("as reported, some penalty gains at least 5%", 1.05, max(gains), refutes=True)
 
 
 @claim(
     "amplification/over-regularization",
-    "Section 4.4, too large a cost",
-    "Too large a switching cost does worse than none.",
+    "Section 4.4, too large a penalty",
+    "Too large a switching penalty does worse than none.",
     "holds",
     CHAPTER,
-    name="The harm of a large cost",
+    name="The harm of a large penalty",
 )
 def over_regularization() -> Iterator[Comparison]:
     costly, plain = _learn(0.1, switching_cost=3), _learn(0.1)
-    what = "at σ_N = 0.1, a cost of 3 earns less than none"
+    what = "at σ_N = 0.1, a penalty of 3 earns less than none"
     yield at_most(what, _high(costly), _low(plain), is_bound=False)
 
 

@@ -19,9 +19,9 @@ def open_choices() -> View:
     holds = {"k = 3": {"hold": 3}, "k = 5": {"hold": 5}}
     costs = {f"T = {cost}": {"switching_cost": cost} for cost in (1, 3)}
     experiments = {
-        "(b) holding": (ae.ChocKale(), holds, "cured"),
-        "(c) switching cost": (ae.ChocKale(), costs, "rival"),
-        "(d) slates": (ae.SlateUser(), holds, "cured"),
+        "holding": (ae.ChocKale(), holds, "cured"),
+        "a switching penalty": (ae.ChocKale(), costs, "rival"),
+        "holding on slates": (ae.SlateUser(), holds, "cured"),
     }
 
     @cache
@@ -43,8 +43,8 @@ def open_choices() -> View:
             {"plain": plain, **dict(zip(cures, cured, strict=True))},
             roles=["plain", role, role],
             ylim=(70, 290),
-            title=f"Figure 3 {panel}, under these settings",
-            xlabel="observation noise σ_N",
+            title=f"The effect of {panel}, at this setting",
+            xlabel="noise σ_N",
             ylabel="return",
             ax=ax,
         )
@@ -59,9 +59,9 @@ def open_choices() -> View:
         )
 
     controls = {
-        "panel": Choice("panel", "(b) holding", list(experiments)),
+        "panel": Choice("experiment", "holding", list(experiments)),
         "learning_rate": Choice("learning rate", 0.1, (0.01, 0.03, 0.1, 0.3, 1.0)),
-        "initial_q": Choice("initial Q-value", 0, (0, 100, 200, 300, 400)),
+        "initial_q": Choice("table's first value", 0, (0, 100, 200, 300, 400)),
     }
     return View(draw, controls, on_release=True)
 
@@ -89,7 +89,10 @@ def infinite_data() -> View:
         best = ae.solve(ae.aggregate(user.mdp(0.99, n_states=201), hold))
         lead = np.where(limit.shares.min(axis=1) > 1e-6, np.diff(limit.q)[:, 0], np.nan)
         figures.curves(
-            s, {"true": np.diff(best.q)[:, 0], "_": 0}, roles=["truth", "baseline"], ax=left
+            s,
+            {"with no noise": np.diff(best.q)[:, 0], "_": 0},
+            roles=["truth", "baseline"],
+            ax=left,
         )
         figures.curves(
             limit.centers,
@@ -99,12 +102,12 @@ def infinite_data() -> View:
             ylim=(-3.5 * hold, 3.5 * hold),
             title="Kale is served where it leads",
             xlabel="satisfaction, true or observed",
-            ylabel="Q(Kale) - Q(Choc)",
+            ylabel="Kale's lead",
             ax=left,
         )
         earned = {
             "k = 1": [x.greedy_return for x in limits(1)],
-            "this k": [x.greedy_return for x in limits(hold)],
+            f"k = {hold}, as chosen": [x.greedy_return for x in limits(hold)],
         }
         figures.curves(
             noises,
@@ -113,13 +116,13 @@ def infinite_data() -> View:
             ylim=(70, 290),
             marks={"this noise": noise},
             title="What the fixed point's policy earns",
-            xlabel="observation noise σ_N",
+            xlabel="noise σ_N",
             ylabel="return",
             ax=right,
         )
         return (
             f"Kale leads in {(lead > 0).sum()} of 50 buckets; the policy earns "
-            f"{limit.greedy_return:.1f}, and the best with no noise {best.v[100]:.1f}"
+            f"{limit.greedy_return:.1f}, and this hold's optimum is {best.v[100]:.1f}"
         )
 
     controls = {

@@ -34,7 +34,7 @@ def _fixed_point(mdp: ae.MDP, rule: ae.rules.Rule) -> np.ndarray:
     name="Theorem 7b.1. Wider gaps, same policy",
 )
 def wider_gaps() -> Iterator[Comparison]:
-    entries = [
+    rules = [
         (ae.rules.advantage(ETA), ETA),
         (ae.rules.persistent_advantage(ETA), ETA),
         (ae.rules.consistent, GAMMA),
@@ -43,7 +43,7 @@ def wider_gaps() -> Iterator[Comparison]:
         mdp = ae.random_mdp(3, 3, GAMMA, seed=seed)
         best = ae.solve(mdp)
         advantage = best.v[:, None] - best.q
-        for rule, eta in entries:
+        for rule, eta in rules:
             q = _fixed_point(mdp, rule)
             trails = q.max(axis=1, keepdims=True) - q
             yield equal("the best entry of each row is V*", q.max(axis=1), best.v)

@@ -50,8 +50,8 @@ def wider_gaps() -> View:
             roles=["plain", "rival"],
             log="x",
             ylim=(70, 290),
-            title="Wider gaps resist errors, for good or ill",
-            xlabel="deviation of the error in each entry",
+            title="Wider gaps resist errors in the table",
+            xlabel="standard deviation of each error",
             ylabel="return",
             ax=right,
         )
@@ -62,7 +62,7 @@ def wider_gaps() -> View:
         )
 
     controls = {
-        "alpha": Choice("penalty η", 0.8, (0.0, 0.3, 0.5, 0.8, 0.9)),
+        "alpha": Choice("strength η", 0.8, (0.0, 0.3, 0.5, 0.8, 0.9)),
         "noise": Choice("noise σ_N", 0.0, (0.0, 0.05, 0.1, 0.2)),
     }
     return View(draw, controls, panels=2)
@@ -94,7 +94,7 @@ def how_long_to_repeat() -> View:
         series = {"holding": held, "persistent exploration": explored}
         figures.curves(
             lengths,
-            {**series, "coin": coin},
+            {**series, "random policy": coin},
             roles=["cured", "rival", "baseline"],
             log="x",
             ylim=(150, 370),
