@@ -46,7 +46,7 @@ class DiagnosedOption(Record):
     q_error: float
     #: What it loses against the optimum when the Q-values are exact.
     loss: float = math.nan
-    #: The most that Theorem 1 (a hold) or Theorem 3 (a cost) lets it lose.
+    #: The most that Theorem 4.3 (a hold) or Theorem 6.1 (a cost) lets it lose.
     loss_bound: float = math.nan
     #: The median factor by which a gap grows. Under a cost, the previous action is the best one.
     amplification: float = math.nan
@@ -80,7 +80,7 @@ class DiagnosedOption(Record):
     @property
     def _order(self) -> str:
         if self.cost:
-            return f"Charge {self.cost:.4g} for each switch"
+            return f"Penalize each switch by {self.cost:.4g}"
         return f"Hold each action for {self.hold} steps" if self.hold > 1 else "Act at every step"
 
 

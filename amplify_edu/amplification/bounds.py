@@ -57,7 +57,7 @@ def discounted_ramp(steps: ArrayLike, gamma: float) -> Any:
 
 
 def holding_loss_bound(gap_drift: float, gamma: float, hold: int) -> float:
-    """Return ``B_k``, the most that holding each action for ``hold`` steps can lose. Theorem 1.
+    """Return ``B_k``, the most that holding each action for ``hold`` steps can lose. Theorem 4.3.
 
     An action that is best when a block begins is at most ``j * gap_drift`` behind ``j`` steps
     later, and every block begins afresh.
@@ -72,7 +72,7 @@ def holding_loss_bound(gap_drift: float, gamma: float, hold: int) -> float:
 
 
 def amplified_gap_bound(gap: ArrayLike, gap_drift: float, gamma: float, hold: int) -> Any:
-    """Return ``gap * S_k - B_k``, the least action gap in ``aggregate(mdp, hold)``. Theorem 2.
+    """Return ``gap * S_k - B_k``, the least action gap in ``aggregate(mdp, hold)``. Theorem 4.4.
 
     ``gap`` is a state's action gap without a hold. The bound is ``-inf``, no guarantee, where
     ``gap < (hold - 1) * gap_drift``, since the best action may then change within a block.
@@ -92,7 +92,7 @@ def tolerable_epsilon(
     """Return the belief error below which a state's best held action cannot be mistaken.
 
     This is the paper's epsilon_max for any ``gap``: the epsilon at which twice eq. 3's Q-error,
-    ``epsilon * reward_range / (1 - gamma)**2``, reaches Theorem 2's gap. 0 means no guarantee.
+    ``epsilon * reward_range / (1 - gamma)**2``, reaches Theorem 4.4's gap. 0 means no guarantee.
     ``reward_range`` is the largest reward minus the smallest.
 
     >>> round(tolerable_epsilon(1.0, gap_drift=0.1, gamma=0.9, hold=2, reward_range=1), 5)

@@ -53,7 +53,7 @@ def _checked(gap_drift: float, gamma: float, cost: float) -> tuple[float, float,
 
 
 def switching_loss_bound(gap_drift: float, gamma: float, cost: float) -> float:
-    """Bound what the best policy under a switching cost loses, penalties included. Theorem 3.
+    """Bound what the best policy under a switching cost loses, penalties included. Theorem 6.1.
 
     It does no worse than to pay ``cost`` every ``k`` steps for a fresh best action, with the best
     ``k``. The bound is finite at every cost, and at most ``kappa * gap_drift / (1 - gamma)``.
@@ -76,7 +76,7 @@ def switching_loss_bound(gap_drift: float, gamma: float, cost: float) -> float:
 def switching_gap_bound(
     gap: ArrayLike, gap_drift: float, gamma: float, cost: float, *, keeping: bool = False
 ) -> Any:
-    """Bound from below the best action's lead under a switching cost. Theorem 4.
+    """Bound from below the best action's lead under a switching cost. Theorem 6.6.
 
     ``gap`` is its lead with no cost. The bound holds after any previous action. With ``keeping``
     the previous action is the best one, which adds ``2 * cost``.

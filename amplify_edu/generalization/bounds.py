@@ -10,11 +10,11 @@ Stability follows in three lines. Let x be the distance between the policies wit
 copy of task j, and d and d_m the occupancies of the latter on the sample and on task m. Each has
 mass n. Suppose that d_m ≤ r_m d. Then
 
-    (λ/2) d·x² ≤ Δ ≤ (G/N) d_j·x ≤ (G/N) √(n r_j d·x²),     (Theorem 3, Cauchy-Schwarz)
+    (λ/2) d·x² ≤ Δ ≤ (G/N) d_j·x ≤ (G/N) √(n r_j d·x²),     (Theorem 11.4, Cauchy-Schwarz)
     |change on task m| ≤ G d_m·x ≤ G √(n r_m d·x²) ≤ 2G²n √(r_j r_m) / (λN).
 
-Assumption 1 gives r = D, which is Corollary 1. A task seen N_m times has r_m = N/N_m, which is
-Corollary 2. The forms printed in the paper are in ``claims.PrintedStabilityBounds``.
+Assumption 12.2 gives r = D: Corollary 12.7. A task seen N_m times has r_m = N/N_m, which gives
+Corollary 12.9. The forms printed in the paper are in ``claims.PrintedStabilityBounds``.
 """
 
 import math
@@ -47,13 +47,13 @@ class StabilityBounds(Record):
     n_actions: int
     lam: float
     max_cost: float = 1.0
-    #: D, for Corollary 1.
+    #: D, for Corollary 12.7.
     history_ratio: float = math.inf
     #: D̄: the most by which a history multiplies a task's weight. It is never above D.
     mixture_ratio: float = math.inf
-    #: The prior, for Corollary 2.
+    #: The prior, for Corollary 12.9.
     weights: Floats | None = None
-    #: The number of histories, for Proposition 1.
+    #: The number of histories, for Theorem 8.6.
     n_histories: float = math.inf
 
     def __post_init__(self) -> None:
@@ -103,16 +103,16 @@ class StabilityBounds(Record):
 
     @property
     def q_norm(self) -> float:
-        """L of Proposition 3: the largest norm of a centered row of Q-values."""
+        """L of Proposition 10.11: the largest norm of a centered row of Q-values."""
         return math.sqrt(self.n_actions) * self.q_range / 2
 
     @property
     def lipschitz(self) -> float:
-        """G of Lemma 3 and Theorem 3."""
+        """G of Lemma 11.3 and Theorem 11.4."""
         return self.q_norm + self.lam * math.sqrt(1 - 1 / self.n_actions)
 
     def finite_class_regret(self, size: int, delta: float) -> float:
-        """Proposition 1: plain ERM, by Hoeffding and a union over the deterministic policies."""
+        """Theorem 8.6: plain ERM, by Hoeffding and a union over the deterministic policies."""
         size, delta = _size_and_risk(size, delta)
         log_policies = self.n_histories * math.log(self.n_actions) if self.n_actions > 1 else 0
         return self.regret_cap * math.sqrt(2 * (math.log(2 / delta) + log_policies) / size)
@@ -138,7 +138,7 @@ class StabilityBounds(Record):
         return ratio * self.regret_cap * math.sqrt(price / (2 * size))
 
     def erm_regret(self, size: int, delta: float) -> float:
-        """The book's own: plain ERM's regret. It needs neither a penalty nor Assumption 1.
+        """Theorem 12.5: plain ERM's regret. It needs neither a penalty nor Assumption 12.2.
 
         >>> bounds = StabilityBounds(steps=20, n_actions=3, lam=0, mixture_ratio=10)
         >>> round(bounds.erm_regret(1000, delta=0.1), 1)
@@ -147,32 +147,32 @@ class StabilityBounds(Record):
         return self._luck(size, delta) + self.every_policy_gap(size, delta / 2)
 
     def descent_gap(self, iteration: int) -> float:
-        """Proposition 11: how far V is above V* after that many of the paper's steps."""
+        """Theorem 10.12: how far V is above V* after that many of the paper's steps."""
         k = checks.count("iteration", iteration, at_least=0)
         remainders = self._per_lam(self.q_norm**2 * (1 + math.log(k + 1)) / 2)
         return self.steps * (1.5 * self.lam + remainders) / (k + 1)
 
     def uniform_stability(self, size: int) -> float:
-        """Corollary 1: β = κ/(λN) with κ = 2DG²n, on every task and for every sample."""
+        """Corollary 12.7: β = κ/(λN) with κ = 2DG²n, on every task and for every sample."""
         return self.history_ratio * self._stability_scale / checks.count("size", size)
 
     def uniform_regret(self, size: int, delta: float) -> float:
-        """Corollary 1: the regret, by Theorem 2."""
+        """Corollary 12.7: the regret, by Theorem 11.8."""
         luck, beta = self._luck(size, delta), self.uniform_stability(size)
         return self._bias + self.uniform_gap(beta, self.max_loss, size, delta / 2) + luck
 
     def count_stability(self, removed_count: int, tested_count: int) -> float:
-        """Corollary 2: the change on one sampled task when a copy of another, or of it, goes."""
+        """Corollary 12.9: the change on one sampled task when a copy of any task goes."""
         removed = checks.count("removed_count", removed_count)
         tested = checks.count("tested_count", tested_count)
         return self._stability_scale / math.sqrt(removed * tested)
 
     def pointwise_stability(self, size: int) -> float:
-        """Corollary 2: the expected change on the removed task, 2G²nK/(λN)."""
+        """Corollary 12.9: the expected change on the removed task, 2G²nK/(λN)."""
         return self._stability_scale * len(self._prior) / checks.count("size", size)
 
     def fresh_stability(self, size: int) -> float:
-        """Corollary 2: the expected change on a fresh task, which the sample may have missed.
+        """Corollary 12.9: the expected change on a fresh task, which the sample may have missed.
 
         A seen task gets √2 times the pointwise bound, rounded up to 1.5, because
         E[1/N_m; N_m ≥ 1] ≤ 2/(N P_m). An unseen one gets B.
@@ -181,20 +181,20 @@ class StabilityBounds(Record):
         return seen + self.max_loss * float(self._prior @ (1 - self._prior) ** size)
 
     def pointwise_regret(self, size: int, delta: float) -> float:
-        """Corollary 2: the regret, by Theorem 1. Examples 3 and 4 set λ to N^(−1/3) and to 1."""
+        """Corollary 12.9: the regret, by Theorem 11.9. Examples 12.10 and 12.11 choose λ."""
         luck, beta = self._luck(size, delta), self.fresh_stability(size)
         return self._bias + self.pointwise_gap(beta, self.max_loss, size, delta / 2) + luck
 
     @staticmethod
     def pointwise_gap(beta: float, max_loss: float, size: int, delta: float) -> float:
-        """Theorem 1: the generalization gap, if β covers both the removed and a fresh task."""
+        """Theorem 11.9: the generalization gap, if β covers both the removed and a fresh task."""
         size, delta = _size_and_risk(size, delta)
         _require_beta(beta, max_loss)
         return math.sqrt((max_loss**2 + 12 * max_loss * size * beta) / (2 * size * delta))
 
     @staticmethod
     def uniform_gap(beta: float, max_loss: float, size: int, delta: float) -> float:
-        """Theorem 2: the generalization gap under uniform stability β."""
+        """Theorem 11.8: the generalization gap under uniform stability β."""
         size, delta = _size_and_risk(size, delta)
         _require_beta(beta, max_loss)
         return 2 * beta + (4 * size * beta + max_loss) * math.sqrt(-math.log(delta) / (2 * size))

@@ -33,7 +33,7 @@ Nothing in steps 2 to 4 depends on the prior, or on a task outside the sample.
 mean 1, and no Z_i can be negative. Both still hold if ℓ_i(π̂) is replaced by the loss of one fresh
 episode in task i, which has the mean ℓ_i(π̂) given the task, and lies in the same range of width R.
 
-Bisection errs on the safe side. Rounding is not directed: the rival is optimal up to the
+Bisection errs on the safe side. Rounding is not directed: the comparator is optimal up to the
 tolerances with which ``plan`` ties actions and merges histories, and no margin is added for them.
 """
 
@@ -166,5 +166,5 @@ class HeldOut:
         at_least = np.log1p(bet * (regret - self.losses + self.least) / self.cap)
         at_most = np.log1p(bet * (regret - self.losses + self.least + width) / self.cap)
         weights = self.counts * (at_most - at_least) / width
-        rival = plan(self.tasks, weights=np.bincount(self.task, weights))
-        return float(self.counts @ at_least + weights @ (rival.losses[self.task] - self.least))
+        best = plan(self.tasks, weights=np.bincount(self.task, weights))
+        return float(self.counts @ at_least + weights @ (best.losses[self.task] - self.least))

@@ -177,7 +177,7 @@ class TaskFamily:
 
     @property
     def history_ratio(self) -> float:
-        """Assumption 1's smallest D: how much likelier one task can make a history than another."""
+        """The least D of Assumption 12.2: the largest ratio of two tasks' likelihoods."""
         with np.errstate(over="ignore"):
             return float(np.exp(-self.graph._nodes.log_likelihood.min()))
 

@@ -1,7 +1,7 @@
-"""The family on which ERM needs about 2^T tasks: Proposition 2 and Appendix E.
+"""The family on which ERM needs about 2^T tasks: Theorem 9.3.
 
 A task is a string x of T bits, drawn uniformly. Step t shows bit t, flipped with probability ε.
-Only the last of the T + 1 decisions costs anything: 1 if the action differs from a label f(x).
+Only the last of the T + 1 decisions costs anything: 1 if the action differs from the label y(x).
 
 With ε = 0, ERM knows the label of each string it has seen and tosses a coin on the others, so its
 regret is half the unseen fraction, whose mean is u = (1 − 2^−T)^N.
@@ -51,14 +51,14 @@ class LowerBound:
     def family(self, *, labels: ArrayLike | None = None, episodes: int = 1) -> TaskFamily:
         """Build it as a real family. Task m is the string that spells m in binary.
 
-        ``labels[m]`` is f, and the default is parity.
+        ``labels[m]`` is y, and the default is parity.
         State 0 is the start, and state ``2 t - 1 + b`` shows b at step t. ``episodes`` above 1
         gives the k-shot setting.
         """
         n, k = self.horizon, 2**self.horizon
         checks.fits("the lower bound's graph", 32 * k * k, "reduce horizon, or use the formulas")
         bits = np.array(list(product((0, 1), repeat=n)))
-        f = bits.sum(axis=1) % 2 if labels is None else checks.indices("labels", labels, (k,), 2)
+        y = bits.sum(axis=1) % 2 if labels is None else checks.indices("labels", labels, (k,), 2)
         moves, chances = [], []
         for s, a, b in product(range(2 * n + 1), (0, 1), (0, 1)):
             t = (s + 1) // 2
@@ -67,7 +67,7 @@ class LowerBound:
                 chances.append(np.where(bits[:, t] == b, 1 - self.noise, self.noise))
             else:
                 moves.append((s, a, b, 0))
-                chances.append((f != a) == b)
+                chances.append((y != a) == b)
         episodes = checks.count("episodes", episodes)
         return TaskFamily(
             np.tile(np.eye(1, 2 * n + 1), (k, 1)),
@@ -78,7 +78,7 @@ class LowerBound:
         )
 
     def expected_regret(self, size: int, *, lam: float = 0.0) -> float:
-        """Return ERM's expected regret on ``size`` tasks: for any f if ε = 0, else for parity."""
+        """Return ERM's expected regret on ``size`` tasks: for any y if ε = 0, else for parity."""
         size, lam = checks.count("size", size), checks.number("lam", lam, at_least=0)
         n = self.horizon
         if self.noise == 0:

@@ -92,7 +92,7 @@ class StabilitySweep(_Sweep):
     #: and its standard error.
     pointwise: Floats
     pointwise_error: Floats
-    #: The same on a fresh task from the prior, which Theorem 1 needs as well.
+    #: The same on a fresh task from the prior, which Theorem 11.9 needs as well.
     fresh: Floats
     fresh_error: Floats
     _largest: Law

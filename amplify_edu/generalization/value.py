@@ -74,11 +74,11 @@ class PolicyValue(Record):
 
     @property
     def gradient(self) -> Floats:
-        """``[node, a]``: the objective's gradient, up to a constant per row. Proposition 7."""
+        """``[node, a]``: the objective's gradient, up to a constant per row. Proposition 10.8."""
         return self.occupancy[:, None] * (self.q + self.lam * self.policy.probabilities)
 
     def bellman(self) -> tuple[Floats, Floats, sparse.csr_array]:
-        """Return μ, C and the sparse P of equation 4: ``v = C + P @ v``, ``objective = μ @ v``."""
+        """Return μ, C and a sparse P: ``v = C + P @ v``, ``objective = μ @ v``."""
         graph, policy = self.family.graph, self.policy.probabilities
         tasks, belief = graph._tasks, graph.posterior(self.weights)
         costs = tasks.costs.reshape(-1, tasks.n_actions, self.family.n_tasks)[graph.state]

@@ -21,7 +21,7 @@ class Learner:
     :param hold: the number of steps for which each action is held. Given several, such as
         ``(1, 5)``, the learner chooses among them too: its column ``i * n_actions + a`` holds
         action ``a`` for the ``i``-th shortest.
-    :param switching_cost: what it is charged for changing its action. Any number, 0 too, puts the
+    :param switching_cost: its penalty for changing the action. Any number, 0 too, puts the
         previous action into its row, ``observation * n_actions + previous``. The first is free.
     :param rule: one of :mod:`rules`, or a function like them. It is compiled if numba can, and
         otherwise runs as it stands, about 100 times slower.

@@ -42,7 +42,7 @@ def add_commands(subparsers: Any) -> None:
     add("--column", metavar="TITLE", help="this assignment's title in the Canvas export")
     add("--jobs", metavar="N", type=int, help="submissions at a time (default: one for each core)")
     for flag, unit, default, meaning in [
-        ("--timeout", "SECONDS", 30, "processor time for one cell"),
+        ("--timeout", "SECONDS", 30, "time for one cell or check"),
         ("--memory", "MIB", 2048, "memory for one submission"),
         ("--max-size", "MIB", 25, "size of one file"),
     ]:
