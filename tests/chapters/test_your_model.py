@@ -31,7 +31,7 @@ settings = {"start": 0, "steps": 500, "holds": [2]}
 #: Only a change of action pays, and nothing is seen. A learner with a switching cost wins,
 #: because it alone knows its previous action.
 EVERY_SETTING = """
-model = ae.POMDP([np.eye(2)] * 2, np.ones((2, 2, 1)), 1 - np.eye(2), gamma=0.9, start=0)
+model = ae.POMDP([np.eye(2)] * 2, np.ones((2, 2, 1)), 1 - np.eye(2), gamma=0.9, start=[1, 0])
 settings = {"seed": 3, "learner": ae.Learner(learning_rate=0.3), "holds": [2], "costs": [0.1]}
 """
 TIGER = "model, settings = ae.tiger(), {'reward_noise': 1, 'steps': 500, 'holds': [2]}"

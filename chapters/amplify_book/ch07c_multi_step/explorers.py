@@ -45,7 +45,7 @@ def target_length() -> View:
             roles=["rival", "baseline"],
             marks={"this n": n},
             ylim=(70, 290),
-            title="The best length is in between",
+            title="What each length earns",
             xlabel="steps n in the target",
             ylabel="return",
             ax=right,

@@ -28,7 +28,7 @@ def shared_tiles() -> View:
             ylim=(-0.05, 1.1),
             title="An update spreads to the positions that share its tiles",
             xlabel="position",
-            ylabel="share of the change",
+            ylabel="rise in Q, as a share of the update",
             ax=ax,
         )
         return f"the update reaches {np.mean(shares > 0):.0%} of the road"
@@ -68,7 +68,7 @@ def watch_the_car() -> View:
         path, role = drive(method, noise), "cured" if method == "holding" else "plain"
         here = path[min(8 * time, len(path) - 1)]
         figures.curves(
-            road, {"_road": np.sin(3 * road)}, roles=["baseline"], marks={"goal": 0.5}, ax=left
+            road, {"_road": np.sin(3 * road)}, roles=["truth"], marks={"goal": 0.5}, ax=left
         )
         figures.curves(
             [here],

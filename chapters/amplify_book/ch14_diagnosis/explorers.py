@@ -40,7 +40,7 @@ def thermostat_advice() -> View:
         best = report.best_hold
         return (
             f"recommended: {best.name}, with a worst case of {best.worst_case:.1f}; "
-            f"holding for 5 steps loses {report.options[3].loss:.1f}"
+            f"with no error it loses {best.loss:.1f}"
         )
 
     controls = {
