@@ -29,12 +29,12 @@ def one_bet() -> View:
         logs = np.log1p(bet * (fit.regret - fit.losses[0] + unknown) / cap)
         figures.curves(
             unknown,
-            {"the logarithm u": logs, "its chord": np.linspace(logs[0], logs[-1], len(logs))},
+            {"the logarithm φ": logs, "its chord": np.linspace(logs[0], logs[-1], len(logs))},
             roles=["truth", "bound"],
             xlim=(0, cap),
             ylim=(-0.05, 0.65),
             title="The chord lies under the logarithm",
-            xlabel="comparator's loss z, when door 0 is right",
+            xlabel="the unknown loss v, when door 0 is right",
             ylabel="log of one factor, at the true regret",
             ax=left,
         )
@@ -44,7 +44,7 @@ def one_bet() -> View:
         goal = -np.log(DELTA)
         figures.curves(
             candidates,
-            {"true": actual, "lower bound": computed, "ln(1/δ)": goal},
+            {"true wealth": actual, "by the chord": computed, "ln(1/δ)": goal},
             roles=["truth", "bound", "baseline"],
             marks={"true regret": fit.regret},
             xlim=(0, 3),
@@ -98,7 +98,7 @@ def certificate_and_truth() -> View:
             ylim=(0.008, 30),
             title="The certificate comes down toward the truth",
             xlabel="tasks N, for training and held out together",
-            ylabel=f"regret, or {floor} if less",
+            ylabel="regret",
             ax=ax,
         )
         return "; ".join(

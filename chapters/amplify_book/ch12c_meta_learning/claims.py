@@ -34,7 +34,7 @@ def estimated_prior() -> Iterator[Comparison]:
     "book/rollout-certificate",
     "Theorem 12c.2. The certificate by rollouts",
     "The certificate stays valid if the policy's loss on each held-out task is replaced by that "
-    "of one fresh episode in it.",
+    "of one fresh rollout in it.",
     "own",
     CHAPTER,
 )
