@@ -44,6 +44,7 @@ html_static_path = ["_static"]
 html_css_files = ["book.css"]
 html_js_files = [("book.js", {"defer": "defer"})]
 html_scaled_image_link = False  # book.js enlarges a figure in place
+html_domain_indices = False
 html_show_copyright = False
 html_sourcelink_suffix = ""
 html_context = {"default_mode": "auto"}

@@ -83,8 +83,10 @@ def mark_numbered(app: Sphinx, doctree: nodes.document) -> None:
         if app.env.docname.startswith("chapters/") and book_cells.NUMBERED.match(section.astext()):
             section["classes"].append("numbered")
     for formula in doctree.findall(nodes.math_block):
-        numbers = book_cells.TAG.findall(formula.astext())
-        formula["ids"] += [nodes.make_id(f"Equation {number}") for number in numbers]
+        if numbers := book_cells.TAG.findall(tex := formula.astext()):
+            formula["ids"] += [nodes.make_id(f"Equation {number}") for number in numbers]
+            # Sphinx would put several lines into a `split`, which allows no tag.
+            formula["no-wrap"], formula[:] = True, [nodes.Text(rf"\[{tex}\]")]
 
 
 def link_to_equations(app: Sphinx, doctree: nodes.document, page: str) -> None:

@@ -105,7 +105,8 @@ def _save(picture: Image.Image, path: Path) -> None:
 def _seam(screen: Screen) -> float | None:
     """Find where a phone can cut two panels apart, each with its labels, title and legend."""
     first, second = (ax.get_tightbbox() for ax in screen.axes)
-    if first.x1 > second.x0:
+    low, high = first.x1 + 2, second.x0 - 2  # ink blurs a little beyond its box
+    if low > high:
         return None
     width = screen.figure.bbox.width
-    return round(float(np.clip(width / 2, first.x1, second.x0) / width), 4)
+    return round(float(np.clip(width / 2, low, high) / width), 4)

@@ -65,6 +65,10 @@ HOLLOW_FORMULAS = """() => [...document.querySelectorAll('mjx-container')].map(
 ).forEach(([x, { width, height }]) => x.innerHTML =
     `<mjx-math style="display: inline-block; width: ${width}px; height: ${height}px"></mjx-math>`
 )"""
+#: Code is thousands of colored words. Axe needs one of each color, in a cell and outside one.
+PLAIN_CODE = """() => Map.groupBy(
+    document.querySelectorAll('pre > span'), x => x.className + !x.closest('.cell')
+).forEach(alike => alike.slice(1).forEach(x => x.replaceWith(x.textContent)))"""
 #: Contrast is axe's slowest rule by far, and texts that are styled alike get the same verdict.
 #: So it sees the first and the last of each look.
 SAMPLE_OF_TEXTS = """() => {
@@ -84,10 +88,11 @@ SAMPLE_OF_TEXTS = """() => {
     return [...looks.values()].flatMap(alike => [alike[0], alike.at(-1)]);
 }"""
 VIOLATIONS = f"""async options => {{
-    const resultTypes = ['violations'], rules = {{ 'color-contrast': {{ enabled: false }} }};
+    const cheaply = {{ resultTypes: ['violations'], preload: false }};
+    const rules = {{ 'color-contrast': {{ enabled: false }} }};
     const runs = [
-        await axe.run(document, {{ resultTypes, rules, ...options }}),
-        await axe.run(({SAMPLE_OF_TEXTS})(), {{ resultTypes, runOnly: 'color-contrast' }}),
+        await axe.run(document, {{ ...cheaply, rules, ...options }}),
+        await axe.run(({SAMPLE_OF_TEXTS})(), {{ ...cheaply, runOnly: 'color-contrast' }}),
     ];
     return runs.flatMap(run => run.violations).filter(x => /serious|critical/.test(x.impact))
         .map(x => `${{x.id}}: ${{x.nodes[0].html.slice(0, 120)}}`);
@@ -99,8 +104,9 @@ def faults(page, scripts):
 
 
 def serious_violations(page):
-    """Run axe in the light theme, and its rules of color in the dark. It spoils the formulas."""
+    """Run axe in the light theme, and its rules of color in the dark. It spoils the page."""
     page.evaluate(HOLLOW_FORMULAS)
+    page.evaluate(PLAIN_CODE)
     page.evaluate(Axe().axe_script)
     found = []
     for theme, options in [("light", {}), ("dark", {"runOnly": "link-in-text-block"})]:

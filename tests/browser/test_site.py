@@ -58,20 +58,25 @@ def visit(browser, site):
         page.set_viewport_size(LAPTOP)
         page.emulate_media(color_scheme="dark")
         load(page, site + name + ("?q=holding" if name == "search.html" else ""))
-        seen = SimpleNamespace(laptop=site_checks.faults(page, site_checks.ON_A_LAPTOP), phone=[])
+        seen = SimpleNamespace(laptop=site_checks.faults(page, site_checks.ON_A_LAPTOP))
         seen.stills, seen.behind_tables = page.evaluate(STILLS), page.evaluate(BEHIND_TABLES)
-        if not name.startswith("slides/"):
-            expect(page.locator("html")).to_have_attribute("data-theme", "dark")
-            keep_screenshots(page, name)
-            page.set_viewport_size(PHONE)
-            settle(page)
-            seen.phone = site_checks.faults(page, site_checks.ON_A_PHONE)
-            seen.phone += site_checks.serious_violations(page)
+        expect(page.locator("html")).to_have_attribute("data-theme", "dark")
+        keep_screenshots(page, name)
+        page.set_viewport_size(PHONE)
+        settle(page)
+        seen.phone = site_checks.faults(page, site_checks.ON_A_PHONE)
+        seen.phone += site_checks.serious_violations(page)
         seen.laptop += heard
         return seen
 
     yield visit
     page.close()
+
+
+@pytest.fixture(scope="module")
+def articles(pages):
+    """Every page but the slides, which test_site_slides.py reads."""
+    return [name for name in pages if not name.startswith("slides/")]
 
 
 def keep_screenshots(page, name):
@@ -97,13 +102,13 @@ def search(page, site, words):
     return page.locator("ul.search > li")
 
 
-def test_every_page_renders_on_a_laptop_with_no_outside_request(visit, pages):
-    faults = [f"{name}: {fault}" for name in pages for fault in visit(name).laptop]
-    assert len(pages) > len(CHAPTERS) and not faults, "\n".join(faults)
+def test_every_page_renders_on_a_laptop_with_no_outside_request(visit, articles):
+    faults = [f"{name}: {fault}" for name in articles for fault in visit(name).laptop]
+    assert len(articles) > len(CHAPTERS) and not faults, "\n".join(faults)
 
 
-def test_on_a_phone_no_page_is_cut_off_or_has_a_serious_violation_in_either_theme(visit, pages):
-    faults = [f"{name}: {fault}" for name in pages for fault in visit(name).phone]
+def test_on_a_phone_no_page_is_cut_off_or_has_a_serious_violation_in_either_theme(visit, articles):
+    faults = [f"{name}: {fault}" for name in articles for fault in visit(name).phone]
     assert not faults, "\n".join(faults)
 
 
@@ -232,7 +237,7 @@ def test_search_finds_chapters_and_names(page, site, words, found):
     [
         ("belief", "chapters/02-pomdp"),
         ("holding", "chapters/04-aggregation"),
-        ("switching cost", "chapters/05-switching-cost"),
+        ("switching penalty", "chapters/05-switching-cost"),
         ("Lambert W", "chapters/06-lambert-w"),
         ("lower bound", "chapters/09-lower-bound"),
         ("regularization", "chapters/10-regularization"),

@@ -76,6 +76,7 @@ def unlike(first, second):
 
 @pytest.mark.parametrize("chapter", CHAPTERS)
 def test_every_control_gives_the_live_explorers_picture_and_numbers(page, site, chapter):
+    page.route("**/mathjax/**", lambda route: route.abort())  # slow, and no explorer needs it
     page.goto(f"{site}chapters/{chapter}.html")
     expect(page.locator(".explorer")).to_have_count(len(CHAPTERS[chapter]))
     for name, explorer in zip(CHAPTERS[chapter], page.locator(".explorer").all(), strict=True):

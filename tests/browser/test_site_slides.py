@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import site_checks
 from playwright.sync_api import expect
 
 ROOT = Path(__file__).parents[2]
@@ -15,7 +16,7 @@ TOO_FULL = """() => [...document.querySelectorAll('.content')].filter(
 ).map(x => `slide ${x.parentElement.id} is ${Math.round(100 * x.scrollHeight / x.clientHeight)}%`
     + ` full and ${Math.round(100 * x.scrollWidth / x.clientWidth)}% wide: `
     + x.innerText.replace(/\\s+/g, ' ').slice(0, 90))"""
-UNSET = "mjx-merror, mjx-mtext[style*=red], .math:not(:has(mjx-math))"
+UNSET = [site_checks.RAW_MARKUP, site_checks.BROKEN_FORMULAS, site_checks.BLANK_PICTURES]
 
 
 def tagged(chapter, tags=("slide", "slide-more")):
@@ -39,11 +40,16 @@ def folder(request, tmp_path_factory):
 
 @pytest.fixture
 def deck(page, folder, chapter):
-    """The deck, opened from its folder on a projector's screen."""
+    """The deck, opened from its folder on a projector's screen, with no network."""
+    heard = []
+    page.context.set_offline(True)
+    page.on("requestfailed", lambda request: heard.append(f"lacks {request.url}"))
+    page.on("pageerror", lambda error: heard.append(error.message))
     page.set_viewport_size({"width": 1280, "height": 720})
     page.goto((folder / f"slides/{chapter.stem}.html").as_uri())
     page.wait_for_selector("body.fitted")
-    return page
+    yield page
+    assert heard == []
 
 
 def each(chapters):
@@ -62,7 +68,7 @@ def test_no_slide_overflows_with_its_answers_shown(deck, chapter):
     if pictures := os.environ.get("AMPLIFY_SCREENSHOTS"):
         deck.emulate_media(media="screen")
         deck.pdf(path=Path(pictures, f"slides-{chapter.stem}.pdf"), prefer_css_page_size=True)
-    assert deck.locator(UNSET).all_text_contents() == []
+    assert site_checks.faults(deck, UNSET) == []
     assert not (faults := deck.evaluate(TOO_FULL)), "\n".join(faults)
 
 
@@ -91,7 +97,8 @@ def test_an_explorer_waits_for_the_prediction_takes_the_arrows_and_leaves_the_pa
     slider.press("ArrowRight" if slider.input_value() == "0" else "ArrowLeft")
     expect(picture).not_to_have_attribute("src", before)
     expect(picture).to_be_in_viewport()
-    slider.press("PageDown")
+    for _ in range(slide.locator("details:not([open])").count() + 1):
+        slider.press("PageDown")
     deck.wait_for_url(f"**#{int(slide.get_attribute('id')) + 1}")
 
 
