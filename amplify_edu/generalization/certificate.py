@@ -7,18 +7,18 @@ Tasks i = 1, ..., M are drawn independently from the prior, and π̂ was chosen 
 regret is r = E[ℓ(π̂) − ℓ(π*)], where ℓ is a task's loss and π* the Bayes-optimal policy, which
 nobody knows. Two losses differ by at most R = steps · (largest cost − smallest cost).
 
-1. *Bet against a candidate x for the regret.* A bet η in (0, 1) multiplies our wealth by
+1. *Bet against a candidate x for the regret.* A bet b in (0, 1) multiplies our wealth by
 
-       Z_i(x) = 1 + η (x − ℓ_i(π̂) + ℓ_i(π*)) / R,
+       W_i(x) = 1 + b (x − ℓ_i(π̂) + ℓ_i(π*)) / R,
 
    which is positive for x ≥ 0. Split a wealth of 1 evenly among several bets, chosen before the
-   tasks are seen, and let W(x) be the mean over them of Π_i Z_i(x). At x = r the Z_i are
+   tasks are seen, and let W(x) be the mean over them of Π_i W_i(x). At x = r the W_i are
    independent with mean 1, so W(r) has mean 1. By Markov's inequality, W(r) < 1/δ with
    probability at least 1 − δ.
 2. *Draw a chord.* Every policy's loss in task i lies in a range [lo_i, hi_i], which task i alone
-   determines. There ln Z_i is concave in ℓ_i(π*), so it lies above its chord:
+   determines. There ln W_i is concave in ℓ_i(π*), so it lies above its chord:
 
-       ln Z_i(x) ≥ a_i + w_i (ℓ_i(π*) − lo_i),     with w_i ≥ 0.
+       ln W_i(x) ≥ a_i + w_i (ℓ_i(π*) − lo_i),     with w_i ≥ 0.
 
 3. *Plan.* Replace π* by the policy that makes the sum of the chords least. It minimizes
    Σ w_i ℓ_i(π), so it is one call of ``plan`` with the weights w. Do so for each bet, and call
@@ -29,9 +29,9 @@ nobody knows. Two losses differ by at most R = steps · (largest cost − smalle
 
 Nothing in steps 2 to 4 depends on the prior, or on a task outside the sample.
 
-*Rollouts.* The proof uses only two facts about the numbers ℓ_i(π̂): the Z_i(r) are independent with
-mean 1, and no Z_i can be negative. Both still hold if ℓ_i(π̂) is replaced by the loss of one fresh
-episode in task i, which has the mean ℓ_i(π̂) given the task, and lies in the same range of width R.
+*Rollouts.* The proof uses only two facts about the numbers ℓ_i(π̂): the W_i(r) are independent with
+mean 1, and no W_i can be negative. Both still hold if ℓ_i(π̂) is replaced by the loss of one fresh
+rollout in task i, which has the mean ℓ_i(π̂) given the task, and lies in the same range of width R.
 
 Bisection errs on the safe side. Rounding is not directed: the comparator is optimal up to the
 tolerances with which ``plan`` ties actions and merges histories, and no margin is added for them.
@@ -62,7 +62,7 @@ class Certificate(Record):
     size: int
     #: R. No policy has more regret, so a certificate of R says nothing.
     cap: float
-    #: The bets η.
+    #: The bets b.
     bets: Floats = field(repr=False)
     #: What was bet on. Its ``least_log_wealth`` gives ln F(x) for any one bet.
     held_out: "HeldOut" = field(repr=False)
@@ -160,7 +160,7 @@ class HeldOut:
     cap: float
 
     def least_log_wealth(self, regret: float, bet: float) -> float:
-        """Steps 2 and 3: a lower bound on Σ ln Z_i(regret), whichever policy π* is."""
+        """Steps 2 and 3: a lower bound on Σ ln W_i(regret), whichever policy π* is."""
         # Where all policies have the same loss, any wider range serves, and has a slope.
         width = np.maximum(self.most - self.least, 1e-6 * self.cap)
         at_least = np.log1p(bet * (regret - self.losses + self.least) / self.cap)
