@@ -30,7 +30,9 @@ def test_its_chapter_runs_it(record):
 @every_claim
 def test_a_numbered_claim_has_the_name_that_its_chapter_gives_it(record):
     headings = reading.text(CHAPTERS / f"{record.chapter}.ipynb", "markdown").splitlines()
-    assert f"### {record.name}" in headings or not numbering.MENTION.search(record.name)
+    # A claim may cover one part of a result. Chapter 15 links it to the result's heading.
+    name = (record.name or record.source).partition(", part ")[0]
+    assert f"### {name}" in headings or not numbering.MENTION.search(name)
 
 
 def test_ids_are_unique():
