@@ -130,7 +130,7 @@ def test_on_a_phone_a_long_formula_wraps_after_a_sign_or_scrolls_under_its_hint(
     terms = " + ".join(["abcdefg(x, y)"] * 6)
     page.locator("article section").first.evaluate(
         "(x, html) => (x.innerHTML = html) && MathJax.typesetPromise([x])",
-        rf'<p><span class="math">\({terms}\)</span></p><div class="math">\[{terms}\tag{{1}}\]</div>',
+        rf"<p><span class=math>\({terms}\)</span></p><div class=math>\[{terms}\tag{{1}}\]</div>",
     )
     expect(page.locator("div.math > .scrolls")).to_be_visible()
     assert page.locator("span.math mjx-math").bounding_box()["height"] > 40
@@ -177,6 +177,17 @@ def test_a_mention_of_a_result_or_an_equation_leads_to_that_very_one(built):
                 assert wanted in (target.h3 or target).text, (source.name, name)
                 followed += 1
     assert followed
+
+
+@pytest.mark.parametrize("size", [LAPTOP, PHONE], ids=["laptop", "phone"])
+def test_a_link_to_a_result_ends_on_its_heading_once_the_page_is_typeset(page, built, site, size):
+    page.set_viewport_size(size)
+    name = "chapters/04-aggregation.html"
+    result = parsed(built / name).select(".numbered")[-1]
+    page.goto(f"{site}{name}#{result['id']}")
+    page.evaluate("MathJax.startup.promise.then(() => document.fonts.ready).then(() => 0)")
+    page.wait_for_timeout(2000)  # the theme scrolls smoothly
+    assert 0 < page.locator(f"#{result['id']} > h3").bounding_box()["y"] < 200
 
 
 def test_a_figure_enlarges_on_a_phone_and_escape_closes_it(page, site):

@@ -203,6 +203,12 @@ def test_a_dark_phone_stacks_two_panels_and_shows_each_whole(browser, site):
             assert panel["beyond"] < 1 and panel["width"] > 600
 
 
+def test_no_chapter_names_a_panel_by_its_side():
+    for chapter in CHAPTERS:
+        text = (ROOT / f"chapters/{chapter}.ipynb").read_text(encoding="utf-8")
+        assert not re.search(r"([Ll]eft|[Rr]ight)(-hand)? (panel|plot|picture)", text), chapter
+
+
 def test_no_frame_is_cut_through_its_ink(built):
     n_cut = 0
     for chapter in CHAPTERS:
