@@ -138,7 +138,7 @@ def regret_sweep(
     >>> regret_sweep(sticky_doors(), [5], lams=[0, 5]).regret.round(3)
     array([[1.719, 0.873]])
     >>> regret_sweep(sticky_doors(), [5], pseudo_count=0.5).told
-    'every task that the prior can draw'
+    'every task that the prior can draw, by a pseudo-count of 0.5'
     """
     # Beside a larger one the counts are lost to rounding, though they still decide the ties.
     pseudo_count = checks.number("pseudo_count", pseudo_count, at_least=0, at_most=1e9)
@@ -147,7 +147,8 @@ def regret_sweep(
     measure = partial(_regrets_and_gaps, learner, pseudo_count)
     plans = math.inf if learner else 1  # a learner may take any time
     fields, regrets, gaps = _sweep(measure, plans, family, sizes, lams, samples, seed, executor)
-    told = "every task that the prior can draw" if pseudo_count else "only its sample"
+    told = f"every task that the prior can draw, by a pseudo-count of {pseudo_count:g}"
+    told = told if pseudo_count else "only its sample"
     fields += told, regrets.mean, regrets.error, gaps.mean, gaps.error, regrets.law
     return RegretSweep(*fields)
 

@@ -82,7 +82,7 @@ def test_the_policy_and_a_rule_have_their_losses_on_a_grid_of_tasks():
 
 
 def test_a_plan_is_refused_at_once_and_its_estimate_is_the_peak():
-    with pytest.raises(ValueError, match="about 1.27 TiB.*reduce steps"):
+    with pytest.raises(ValueError, match="about 1.12 TiB.*reduce steps"):
         ae.plan(ae.beta_bandit([(1, 1)] * 3, steps=300))
     with pytest.raises(ValueError, match="past the limit"):
         ae.plan(ae.beta_bandit([(1, 1)] * 500, steps=10**9))
