@@ -74,7 +74,7 @@ class Comparison(Record):
 
     @property
     def vacuous(self) -> bool:
-        """Whether the bound is above the trivial cap in every instance, and so cannot fail."""
+        """Whether the bound is above the trivial one in every instance, and so cannot fail."""
         return self._above_cap() == self.left.size > 0
 
     def _above_cap(self) -> int:
@@ -116,12 +116,12 @@ class Comparison(Record):
 
     def _weakness(self) -> str:
         if self.vacuous:
-            return " The bound is above the trivial cap, so this check cannot fail."
+            return " The bound is above the trivial one, so this check cannot fail."
         remarks = ""
         if self.loose:
             remarks += f" No case comes near the bound: the best ratio is {self.nearness:.3g}."
         if above := self._above_cap():
-            remarks += f" In {above:,} of the cases the bound is above the trivial cap."
+            remarks += f" In {above:,} of the cases the bound is above the trivial one."
         return remarks
 
     def __str__(self) -> str:

@@ -35,6 +35,13 @@ def test_a_numbered_claim_has_the_name_that_its_chapter_gives_it(record):
     assert f"### {name}" in headings or not numbering.MENTION.search(name)
 
 
+def test_every_theorem_has_a_claim():
+    named = {f"### {record.name or record.source}" for record in claims.all_claims()}
+    lines = [x for p in CHAPTERS.glob("*.ipynb") for x in reading.text(p, "markdown").splitlines()]
+    theorems = {line for line in lines if line.startswith("### Theorem ")}
+    assert len(theorems) > 20 and theorems <= named
+
+
 def test_ids_are_unique():
     ids = [record.id for record in claims.all_claims()]
     assert len(ids) == len(set(ids))

@@ -31,7 +31,7 @@ def test_it_exits_with_1_on_a_false_claim(monkeypatch, capsys, flags):
         ([at_most("near", [1, 6], 10)], "ok"),
         ([at_most("far", [1, 4], 10)], "ok; no case comes near its bound"),
         ([at_most("near", 6, 10), at_most("far", 4, 10)], "near 1 of its 2 bounds"),
-        ([at_most("useless", 6, 10, cap=8)], "ok; a bound is above the trivial cap"),
+        ([at_most("useless", 6, 10, cap=8)], "ok; a bound is above the trivial one"),
         ([at_most("once useful", 6, [7, 10], cap=8)], "ok"),
     ],
 )

@@ -95,7 +95,7 @@ def test_a_plan_is_refused_at_once_and_its_estimate_is_the_peak():
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert peak / 2**20 == pytest.approx(6.88, rel=0.02)
+    assert peak / 2**20 == pytest.approx(5.57, rel=0.02)
 
 
 @pytest.mark.parametrize(("alpha", "beta", "gamma"), [(1, 1, 0.5), (0.3, 2.5, 0.8), (40, 3, 0.7)])

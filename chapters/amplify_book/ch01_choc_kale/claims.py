@@ -40,6 +40,25 @@ def transition() -> Iterator[Comparison]:
 
 
 @claim(
+    "book/value-iteration",
+    "Theorem 1.2. Value iteration finds the optimal policy",
+    "A sweep multiplies the largest error by γ or less, and a policy greedy for V* is optimal.",
+    "own",
+    CHAPTER,
+)
+def value_iteration() -> Iterator[Comparison]:
+    for seed, gamma in enumerate((0.3, 0.9, 0.99)):
+        mdp = ae.random_mdp(4, 2, gamma, seed=seed)
+        best = np.max([ae.evaluate(mdp, x) for x in product((0, 1), repeat=4)], axis=0)
+        greedy = ae.evaluate(mdp, ae.solve(mdp).policy)
+        yield equal("the greedy policy is the best of all 16", greedy, best, tolerance=1e-6)
+        for v in np.random.default_rng(seed).normal(size=(5, 4)):
+            swept = np.max([mdp.rewards[:, a] + gamma * mdp.matrix(a) @ v for a in (0, 1)], axis=0)
+            after, before = abs(swept - best).max(), abs(v - best).max()
+            yield at_most("a sweep shrinks the error by γ", after, gamma * before)
+
+
+@claim(
     "book/bounded-gap",
     "Proposition 1.4. The action gap is bounded",
     "In Choc-Kale, Kale's lead Q*(p, Kale) - Q*(p, Choc) lies between -6 and 4γτ/(1-γβ).",

@@ -19,6 +19,32 @@ def _worst_loss(mdp: ae.MDP, error: float) -> np.ndarray:
 
 
 @claim(
+    "book/bucket-mdp",
+    "Theorem 3.1. The bucket MDP",
+    "Under the random policy, the average TD error is zero only at the bucket MDP's Q-values.",
+    "own",
+    "03-snr",
+)
+def bucket_mdp() -> Iterator[Comparison]:
+    rng = np.random.default_rng(0)
+    for gamma in (0.3, 0.9, 0.99):
+        moves, rewards = rng.dirichlet(np.ones(5), (5, 2)), rng.random((5, 2))
+        sensor = rng.dirichlet(np.ones(3), 5)  # [s, z]
+        stationary = np.linalg.matrix_power(moves.mean(axis=1), 200)[0]
+        behind = stationary[:, None] * sensor / (stationary @ sensor)
+        between = np.einsum("sz,sat,ty->zay", behind, moves, sensor)
+        fixed = ae.solve(ae.MDP(between, behind.T @ rewards, gamma)).q
+        for shift in [np.zeros((3, 2)), *rng.normal(size=(5, 3, 2))]:
+            q = fixed + shift
+            targets = rewards + gamma * moves @ sensor @ q.max(axis=1)  # in each hidden state
+            error, least = abs(behind.T @ targets - q).max(), (1 - gamma) * abs(shift).max()
+            if shift.any():
+                yield at_most("elsewhere it is at least (1-γ) times the distance", least, error)
+            else:
+                yield equal("there the average error is zero", error, 0, tolerance=1e-6)
+
+
+@claim(
     "amplification/snr",
     "Section 4.1, the first regime",
     "If every action gap is strictly above 2δ, Q-values off by at most δ lose nothing.",

@@ -111,6 +111,21 @@ def theorem_3() -> Iterator[Comparison]:
 
 
 @claim(
+    "book/regret-by-delay",
+    "Theorem 6.3. The regret in terms of the delay",
+    "If the delay κ is finite, then B_T ≤ κΛ/(1-γ).",
+    "own",
+    CHAPTER,
+)
+def regret_by_delay() -> Iterator[Comparison]:
+    for gamma in (0.1, 0.5, 0.9, 0.99):
+        for cost in np.geomspace(1e-4, 0.99, 9) * gamma / (1 - gamma) ** 2:  # with Λ = 1
+            bound = ae.switching_loss_bound(gap_drift=1, gamma=gamma, cost=cost)
+            by_delay = ae.switch_delay(cost, 1, gamma) / (1 - gamma)
+            yield at_most("B_T is at most κΛ/(1-γ)", bound, by_delay)
+
+
+@claim(
     "amplification/theorem-4",
     "Theorem 4",
     "Under a penalty T the best action leads by at least A + γ·min(T, (A-Λ)⁺) - T - γ^N·B_T, "

@@ -31,6 +31,21 @@ def _two_episodes_by_clock(family: ae.TaskFamily) -> ae.TaskFamily:
 
 
 @claim(
+    "book/backward-induction",
+    "Theorem 8.1. Backward induction",
+    "No history-dependent policy has a lower population loss than that of backward induction.",
+    "own",
+    CHAPTER,
+)
+def backward_induction() -> Iterator[Comparison]:
+    for family in _small_families(steps=2):
+        tree = family.replace(merge=False)
+        policies = product((0, 1), repeat=tree.graph.n_nodes)
+        least = min(ae.policy_value(tree, actions).objective for actions in policies)
+        yield equal("no deterministic policy beats the plan", ae.plan(family).objective, least)
+
+
+@claim(
     "stability/remark-1",
     "Remark 1",
     "Few-shot learning and contextual MDPs are task families, and Markov policies are among the "

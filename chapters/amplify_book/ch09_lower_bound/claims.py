@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator
 from itertools import product
 
+import numpy as np
+
 import amplify_edu as ae
 from amplify_book.ch09_lower_bound.spread import regret_std
 from amplify_edu.claims import Comparison, at_most, claim, equal
@@ -31,6 +33,26 @@ def proposition_2() -> Iterator[Comparison]:
     for horizon in range(7, 12):
         exact = ae.LowerBound(horizon).probability_above(0.1, 2**horizon)
         yield at_most("that chance is at least 1 - 100/2^T", 1 - 100 / 2**horizon, exact)
+
+
+@claim(
+    "book/no-free-lunch",
+    "Theorem 9.4. No free lunch",
+    "Every learner has a labeling on which its expected regret is at least (1-2^-T)^N/2.",
+    "own",
+    CHAPTER,
+)
+def no_free_lunch() -> Iterator[Comparison]:
+    labelings = np.array(list(product((0, 1), repeat=4)))  # of the strings of two bits
+    # Each learner assumes that the labeling is a pattern or its opposite, where it has no label.
+    for pattern, size in product(np.array([[0, 0, 0, 0], [0, 1, 1, 0]]), (1, 2, 3)):
+        regrets = np.zeros(len(labelings))
+        for sample in map(list, product(range(4), repeat=size)):
+            answers = pattern ^ (labelings ^ pattern)[:, sample[:1]]
+            answers[:, sample] = labelings[:, sample]
+            regrets += (answers != labelings).mean(axis=1) / 4**size
+        yield equal("the mean over labelings is the bound", regrets.mean(), 0.75**size / 2)
+        yield at_most("the worst labeling is no better", 0.75**size / 2, regrets.max())
 
 
 @claim(

@@ -61,6 +61,20 @@ def regularizer() -> Iterator[Comparison]:
 
 
 @claim(
+    "book/quadratic-growth",
+    "Theorem 10.6. Quadratic growth of the loss",
+    "Every policy has an excess loss of at least (λ/2) Σ d^π(h) ‖π(h) - π*(h)‖².",
+    "own",
+    CHAPTER,
+)
+def quadratic_growth() -> Iterator[Comparison]:
+    for c in cases():
+        lower = c.lam / 2 * c.first.occupancy @ distances(c.first, c.best) ** 2
+        excess = c.first.objective - c.best.objective
+        yield at_most("the excess loss stays above the parabola", lower, excess)
+
+
+@claim(
     "stability/proposition-6",
     "Proposition 6",
     "V^π = (I - P^π)⁻¹c^π, and V^π' - V^π = (I - P^π')⁻¹(T^π' V^π - V^π). From any vector, n "

@@ -61,5 +61,5 @@ def _verdict(result: CheckResult) -> str:
         which = "its bound" if loose == len(bounds) else f"{loose} of its {len(bounds)} bounds"
         remarks.append(f"no case comes near {which}")
     if any(c.vacuous for c in result.comparisons):
-        remarks.append("a bound is above the trivial cap")
+        remarks.append("a bound is above the trivial one")
     return "; ".join(remarks)
