@@ -94,6 +94,8 @@ class Comparison(Record):
         sign = {"≤": ">", "=": "≠"}[self.relation] if broken else self.relation
         # Rounded, so that noise in the last digits does not show as a number.
         left, right = (round(float(side[i]), 10) + 0.0 for side in (self.left, self.right))
+        if sign == "=" and f"{left:.6g}" != f"{right:.6g}":
+            sign = "≈"
         return f"{left:.6g} {sign} {right:.6g}"
 
     def _finding(self) -> str:

@@ -12,6 +12,11 @@ CHAPTERS = Path(__file__).parents[2] / "chapters"
 every_claim = pytest.mark.parametrize("record", claims.all_claims(), ids=lambda record: record.id)
 
 
+def heading(record):
+    """A claim may cover one part of a result. Chapter 15 links it to the result's heading."""
+    return (record.name or record.source).partition(", part ")[0]
+
+
 @every_claim
 def test_the_taught_form_holds_and_a_false_printed_one_fails(record):
     outcome = claims.check(record.id)
@@ -30,13 +35,11 @@ def test_its_chapter_runs_it(record):
 @every_claim
 def test_a_numbered_claim_has_the_name_that_its_chapter_gives_it(record):
     headings = reading.text(CHAPTERS / f"{record.chapter}.ipynb", "markdown").splitlines()
-    # A claim may cover one part of a result. Chapter 15 links it to the result's heading.
-    name = (record.name or record.source).partition(", part ")[0]
-    assert f"### {name}" in headings or not numbering.MENTION.search(name)
+    assert f"### {heading(record)}" in headings or not numbering.MENTION.search(heading(record))
 
 
 def test_every_theorem_has_a_claim():
-    named = {f"### {record.name or record.source}" for record in claims.all_claims()}
+    named = {f"### {heading(record)}" for record in claims.all_claims()}
     lines = [x for p in CHAPTERS.glob("*.ipynb") for x in reading.text(p, "markdown").splitlines()]
     theorems = {line for line in lines if line.startswith("### Theorem ")}
     assert len(theorems) > 20 and theorems <= named
@@ -106,6 +109,7 @@ def test_a_result_reads_as_sentences_in_text_and_in_html():
     comparisons = [
         at_most("the loss is at most <b>", [0, 1], [0, 10]),
         equal("k terms add up", [1, 2], [1, 2]),
+        equal("it is near", 1.01, 1, tolerance=0.1),
         at_most("as printed", 0.9, 0, refutes=True),
     ]
     record = claim("amplification/x", "Theorem 9", "", "holds", "01", name="The toll")
@@ -115,6 +119,7 @@ def test_a_result_reads_as_sentences_in_text_and_in_html():
         "- The loss is at most <b>: true in all 2 cases. The closest is 1 ≤ 10."
         " No case comes near the bound: the best ratio is 0.1.",
         "- k terms add up: the two agree in all 2 cases.",
+        "- It is near: true, since 1.01 ≈ 1.",
         "- As printed: false, as expected, since 0.9 > 0.",
     ]
     assert "<li>The loss is at most &lt;b&gt;: true in all" in result._repr_html_()
