@@ -7,6 +7,7 @@ sides disagree. Use a quiet machine.
 """
 
 import argparse
+import gc
 import json
 import math
 import os
@@ -33,6 +34,8 @@ def measure_here(case, side, options, one_core):
             began = time.perf_counter()
             answer = call()
             times.append(time.perf_counter() - began)
+            if len(times) == 1:
+                gc.collect()  # the compiler leaves cycles, which hold the first call's arrays
             if times[-1] > (3 if len(times) > 1 else 60):
                 break
         cold = cold or times[0]
