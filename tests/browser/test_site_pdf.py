@@ -76,7 +76,8 @@ def test_every_page_after_the_title_ends_with_its_number(texts):
 
 
 def test_every_run_of_plain_words_is_printed_whether_folded_or_not(texts):
-    bodies = [text.splitlines()[:-1] for text in texts]
+    footnote = re.compile(r"\d+In the book.s repository.*", re.S)
+    bodies = [footnote.sub("-", text).splitlines()[:-1] for text in texts]
     titles = {letters(prose(chapter).partition("\n")[0]) for chapter in CHAPTERS}
     printed = letters("".join(x for lines in bodies for x in lines if letters(x) not in titles))
     for chapter in CHAPTERS:
