@@ -40,6 +40,7 @@ def pytest_configure(config):
     os.environ["IPYTHONDIR"] = folder.name
     (profile := Path(folder.name, "profile_default")).mkdir()
     lines = f"import gc\ngc.set_threshold({GC_THRESHOLD})\nc.HistoryManager.enabled = False\n"
+    lines += "c.InteractiveShell.cache_size = 0\n"  # or each %reset looks for garbage
     (profile / "ipython_config.py").write_text(lines, encoding="ascii")
 
 

@@ -43,7 +43,7 @@ def back_up(priors: Floats, ways: Ints, step: int, values: Floats, best: Ints) -
     values, best = borrowed((values, best))
     last = len(priors) - 1
     sums = np.zeros(2 * last + 4, np.int64)
-    sums[-2:] = step, step + 2  # the second ends the search for the next run
+    sums[-2], sums[-1] = step, step + 2  # the second ends the search for the next run
     means, children = np.empty(last + 1), np.empty((last + 1, 2), np.int64)
     node = 0
     while node < len(best):

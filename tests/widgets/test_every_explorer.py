@@ -56,14 +56,18 @@ def pasted(name):
 def test_pasted_into_a_cell_every_control_works_at_both_ends_and_reset_undoes_it(name):
     explorer = pasted(name)
     first, defaults = (explorer.picture, explorer.numbers), explorer.values
+
+    def drawn(values):
+        explorer.set(**defaults | values)
+        assert explorer.numbers and not re.search(r"\bnan\b", explorer.numbers)
+        return explorer.picture
+
     for key, control in explorer.controls.items():
-        pictures = {first[0]}
-        for value in {ends(control)[0], ends(control)[-1]} - {defaults[key]}:
-            pictures.add(explorer.set(**{**defaults, key: value}).picture)
-            assert explorer.numbers and not re.search(r"\bnan\b", explorer.numbers)
-        assert control.description and len(pictures) > 1, f"{key} does not change the picture"
+        pictures = (drawn({key: x}) for x in ends(control) if x != defaults[key])
+        assert any(x != first[0] for x in pictures), f"{key} does not change the picture"
+        assert control.description
     for end in (0, -1):
-        explorer.set(**{key: ends(control)[end] for key, control in explorer.controls.items()})
+        drawn({key: ends(control)[end] for key, control in explorer.controls.items()})
     explorer.reset()
     assert (explorer.picture, explorer.numbers) == first
 
