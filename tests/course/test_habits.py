@@ -92,6 +92,7 @@ def run_all():
             yield run_all
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 def test_the_self_check_and_the_grader_pass_the_same_problems(name, run_all, runner):
     notebook, wrong = handed_in(name)

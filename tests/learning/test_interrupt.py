@@ -20,6 +20,7 @@ ENDLESS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs Linux to choose the cores")
 @pytest.mark.parametrize("cores", [1, 2])
 def test_endless_work_shows_its_expected_time_and_an_interrupt_leaves_the_kernel_alive(cores):

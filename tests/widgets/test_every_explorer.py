@@ -52,6 +52,7 @@ def pasted(name):
     return eval(last, namespace)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 def test_pasted_into_a_cell_every_control_works_at_both_ends_and_reset_undoes_it(name):
     explorer = pasted(name)
