@@ -116,7 +116,7 @@ def replay(scratch: Path) -> None:
     run("env", "NUMBA_CPU_NAME=generic", "NUMBA_CPU_FEATURES=", "python", "-c", SAMPLE, **visitor)
     foreign = compiled(home)
     report = run("./binder/postBuild", **visitor)
-    print(*re.findall(r"^\d\db?-.* MB$", report, re.M), sep="\n", flush=True)
+    print(*re.findall(r"^\d\d[a-z]?-.* MB$", report, re.M), sep="\n", flush=True)
     round_times(home, prefix)
     warm = compiled(home)
     assert foreign and foreign.keys() < warm.keys(), "postBuild left no cache of its own"

@@ -21,7 +21,7 @@ def test_a_helper_keeps_its_comment():
 
 def test_the_line_under_an_explorer_loads_code_that_can_be_changed(monkeypatch, tmp_path):
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
-    note = widgets.diet().children[-1].value
+    note = str(widgets.diet().children[-1].value)  # Markup would escape what IPython adds
     shell, cells = InteractiveShell.instance(user_ns={"widgets": widgets}), []
     monkeypatch.setattr(shell, "set_next_input", lambda text, replace: cells.append(text))
     try:
