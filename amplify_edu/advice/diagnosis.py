@@ -207,7 +207,9 @@ def _try_out(
         for variant in pilots.variants(learner) if is_free else [learner]:
             owners.append(i)
             experiments.append(replace(shared, learner=variant))
-    size = 3 if is_free and shared.problem.is_environment else 8
+    size = 8  # the runs of a round
+    if is_free:  # many more learners compete, and an environment's runs are slow
+        size = 3 if shared.problem.is_environment else 16
     work = (pilots.budget(len(experiments), size) + 3 * size) * shared.work
     with workers.progress("Training pilots", work) as advance:
 

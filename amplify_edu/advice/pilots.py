@@ -2,6 +2,9 @@
 
 Each gets a few runs. Further runs go, round by round, to the leader and its nearest rivals: those
 that it has not yet beaten beyond doubt, and at most half as many as in the round before.
+
+A few runs can all miss a failure that is rare and costly, and their margin then says nothing of it.
+So even a leader with no rival is tried further, and the more so the more learners it has passed.
 """
 
 import math
@@ -27,7 +30,7 @@ def variants(learner: Learner) -> list[Learner]:
     A hold also explores better and bootstraps less often. So that it gets no credit for what can be
     had without it, acting at every step may also explore persistently, or look further ahead.
     """
-    epsilons = (0.1, 0.0) if learner.features else (1.0, 0.3, 0.1, 0.03)
+    epsilons = (0.1, 0.0) if learner.features else (1.0, 0.5, 0.1, 0.03)
     ways: list[dict[str, int]] = [{}]
     if learner.hold == 1 and learner.switching_cost is None:
         ways += [{"behavior_hold": 5}, {"behavior_hold": 30}, {"n_step": 10}]
@@ -43,7 +46,8 @@ def budget(n_pilots: int, size: int) -> int:
 def race(pilots: Sequence[Pilot], size: int = 8) -> list[Floats]:
     """Return the returns of each pilot's runs, of which it gets ``size`` in a round."""
     returns, places = [pilot(range(size)) for pilot in pilots], len(pilots)
-    while rivals := undecided(returns):
+    trusted = size * min(size, len(pilots))
+    while (rivals := undecided(returns)) or len(returns[leader(returns)]) < trusted:
         places = max(2, places // 2)
         rivals.sort(key=lambda i: -returns[i].mean())
         contenders = [leader(returns), *rivals[:places]]
@@ -66,7 +70,7 @@ def leader(returns: Sequence[Floats]) -> int:
 def undecided(returns: Sequence[Floats]) -> list[int]:
     """Return those that trail the leader by less than the 95% margin of the difference.
 
-    One that earns just what the leader earns, in every run, is a tie and needs no more runs.
+    One that earns just what the leader earns, in every run, is a tie and no rival.
     """
     first = leader(returns)
     best, rivals = returns[first], []

@@ -64,14 +64,24 @@ def gaussians(*means):
 def test_further_runs_go_to_the_options_that_are_close():
     returns = pilots.race(gaussians(0, 10, 10.01, 3))
     assert list(map(len, returns)) == [8, 72, 72, 8] and len(pilots.undecided(returns)) == 1
-    assert list(map(len, pilots.race(gaussians(0, 10, 20)))) == [8, 8, 8]
+    assert list(map(len, pilots.race(gaussians(0, 10, 20)))) == [8, 8, 24]
+
+
+def test_a_leader_with_a_rare_and_costly_failure_is_found_out():
+    def risky(runs):  # earns 10, and -200 in every twentieth run: -0.5 on average
+        return np.where(np.array(runs) % 20 == 19, -200.0, 10.0)
+
+    def steady(runs):
+        return np.full(len(runs), 9.0)
+
+    assert pilots.leader(pilots.race([risky, steady, *gaussians(0, 1, 2)])) == 1
 
 
 def test_options_that_cannot_be_told_apart_are_named_and_a_tie_goes_to_the_simplest():
     noisy = ae.diagnose(LEVER, learner=ae.Learner(), steps=12, holds=[2, 3, 4], reward_noise=1000)
     assert "cannot tell it apart from" in noisy.advice and "close" in str(noisy)
     tied = ae.diagnose(LEVER)
-    assert tied.recommended.hold == 1 and {o.runs for o in tied.options} == {8}
+    assert tied.recommended.hold == 1 and {o.runs for o in tied.options[1:]} == {16}
     assert "does as well" in tied.advice and "earn just the same" in tied.advice
 
 

@@ -1,5 +1,6 @@
 """What default advice loses against a long search, on models that played no part in its design."""
 
+import cases
 import gymnasium
 import numpy as np
 
@@ -21,24 +22,27 @@ def slow_pomdp(seed):
 
 def models():
     return {
-        **{f"a slow POMDP, seed {seed}": slow_pomdp(seed) for seed in range(4)},
-        "changing users": ae.changing_users(),
-        "the tiger": ae.tiger(),
-        "slippery cliff": ae.load_model("CliffWalkingSlippery-v1", gamma=0.98),
-        "frozen lake": ae.load_model(gymnasium.make("FrozenLake-v1").unwrapped, gamma=0.98),
+        **{f"a slow POMDP, seed {seed}": slow_pomdp(seed) for seed in range(4, 8)},
+        "a tiger that moves": ae.tiger(accuracy=0.95, drift=0.05),
+        "the hidden user": ae.choc_kale_pomdp(ae.ChocKale(), 0.99),
+        "a random MDP": ae.random_mdp(30, 3, 0.95, successors=3),
+        "a random POMDP": cases.pomdp("a random POMDP"),
+        "the large lake": ae.load_model(gymnasium.make("FrozenLake8x8-v1").unwrapped, gamma=0.98),
+        "the taxi": ae.load_model(gymnasium.make("Taxi-v4").unwrapped, gamma=0.98),
     }
 
 
 def search(model, holds):
-    """Give 16 runs to each of a grid of learners, and 64 more to the best eight."""
+    """Give 32 runs to each of a grid of learners, and 256 more to the best eight."""
     grid = [
-        ae.Learner(hold=k, epsilon=epsilon, behavior_hold=repeat)
+        ae.Learner(hold=k, epsilon=epsilon, behavior_hold=repeat, n_step=n_step)
         for k in holds
         for epsilon in (1, 0.5, 0.3, 0.1, 0.03, 0.01)
         for repeat in (1, 3 * k, 10 * k)
+        for n_step in ((1, 10) if k == 1 else (1,))
     ]
-    grid.sort(key=lambda learner: -ae.train(model, learner, runs=16, seed=1).mean)
-    return max(grid[:8], key=lambda learner: ae.train(model, learner, runs=64, seed=2).mean)
+    grid.sort(key=lambda learner: -ae.train(model, learner, runs=32, seed=1).mean)
+    return max(grid[:8], key=lambda learner: ae.train(model, learner, runs=256, seed=2).mean)
 
 
 def losses():
@@ -46,5 +50,5 @@ def losses():
     for name, model in models().items():
         report = ae.diagnose(model)
         learners = report.recommended.learner, search(model, [x.hold for x in report.options])
-        advised, best = (ae.train(model, x, runs=200, seed=3).mean for x in learners)
+        advised, best = (ae.train(model, x, runs=1000, seed=3).mean for x in learners)
         yield name, *learners, advised, best, (best - advised) / abs(best)
