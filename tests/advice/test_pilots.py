@@ -82,6 +82,7 @@ def test_options_that_cannot_be_told_apart_are_named_and_a_tie_goes_to_the_simpl
     assert "cannot tell it apart from" in noisy.advice and "close" in str(noisy)
     tied = ae.diagnose(LEVER)
     assert tied.recommended.hold == 1 and {o.runs for o in tied.options[1:]} == {16}
+    assert tied.options[0].runs == 16 * 16  # the leader alone is tried further
     assert "does as well" in tied.advice and "earn just the same" in tied.advice
 
 
